@@ -1,0 +1,72 @@
+from collections.abc import Callable, Sequence
+from typing import Any, SupportsIndex, TypeAlias, final
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from onnx import NodeProto
+
+_Integers: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer[Any]]
+_Dim: TypeAlias = int | str | None
+
+class SplitError(ValueError):
+    code: str
+
+class SplitTypeError(SplitError, TypeError): ...
+
+def split(
+    array: ArrayLike,
+    axis: SupportsIndex = 0,
+    split: _Integers | None = None,
+    *,
+    num_outputs: SupportsIndex | None = None,
+    copy: bool | None = True,
+    out: Sequence[NDArray[Any]] | None = None,
+) -> list[NDArray[Any]]: ...
+def split_to_sequence(
+    array: ArrayLike,
+    axis: SupportsIndex = 0,
+    split: SupportsIndex | _Integers | None = None,
+    *,
+    keepdims: bool | int = True,
+    copy: bool | None = True,
+) -> list[NDArray[Any]]: ...
+def slice(
+    array: ArrayLike,
+    starts: _Integers,
+    ends: _Integers,
+    axes: _Integers | None = None,
+    steps: _Integers | None = None,
+    *,
+    copy: bool | None = True,
+) -> NDArray[Any]: ...
+
+@final
+class PreparedNode:
+    def __call__(self, *inputs: ArrayLike | None) -> list[Any]: ...
+
+def prepare_node(node: NodeProto, *, opset: int | None = None) -> PreparedNode: ...
+def run_node(
+    node: NodeProto, inputs: Sequence[ArrayLike | None], *, opset: int | None = None
+) -> list[Any]: ...
+def infer_shapes(
+    node: NodeProto, shape: Sequence[_Dim], *inputs: ArrayLike | None, opset: int | None = None
+) -> list[Any]: ...
+
+@final
+class Program:
+    def __new__(
+        cls,
+        values: tuple[Any, ...],
+        inputs: tuple[tuple[int, np.dtype[Any] | None, tuple[int, ...] | None], ...],
+        steps: tuple[tuple[Callable[..., list[Any]], tuple[int, ...], tuple[int, ...]], ...],
+        outputs: tuple[int, ...],
+        result_type: type[tuple[Any, ...]],
+        bind: Callable[[Any], dict[int, Any]],
+        /,
+    ) -> Program: ...
+    def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]: ...
+
+def set_num_threads(n: SupportsIndex, /) -> None: ...
+def get_num_threads() -> int: ...
+def release_memory() -> None: ...
+def get_config() -> dict[str, Any]: ...
