@@ -1,0 +1,100 @@
+"""Run models with onnxruntime. Only code in the child process may import this module."""
+
+import ctypes
+import functools
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from onnx import TensorProto, defs, helper, numpy_helper
+
+from ..model import Array, element_type
+
+# Types that onnxruntime converts to and from NumPy itself. The others travel as raw bytes.
+_NUMPY_TYPES = re.compile(r"tensor\((u?int(8|16|32|64)|float|float16|double|bool|string)\)")
+
+
+class UnsupportedError(Exception):
+    """onnxruntime has no kernel for an operator or an element type."""
+
+
+class Session:
+    """A model, given as bytes or as a path, loaded on the CPU with default optimisations.
+
+    Its inputs and outputs are arrays, bfloat16 and the like included, or lists of them.
+    """
+
+    def __init__(self, model: bytes | str, threads: int = 1) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        options.intra_op_num_threads = threads
+        options.enable_cpu_mem_arena = False  # an idle session then holds no memory
+        try:
+            self._session = onnxruntime.InferenceSession(
+                model, options, providers=["CPUExecutionProvider"], enable_fallback=False
+            )
+        except Exception as error:
+            if re.search("NOT_IMPLEMENTED|not currently registered or supported", str(error)):
+                raise UnsupportedError(str(error)) from None
+            raise
+        self._raw_outputs = any(_is_raw(output.type) for output in self._session.get_outputs())
+
+    def run(self, feeds: Mapping[str, Any]) -> list[Any]:
+        if self._raw_outputs:
+            values = {name: _to_ort_value(array) for name, array in feeds.items()}
+            return list(map(_from_ort_value, self._session.run_with_ort_values(None, values)))
+        plain = {name: _to_ort_value(v) if _is_ml_dtype(v) else v for name, v in feeds.items()}
+        return list(self._session.run(None, plain))
+
+
+def run_model(model: bytes | str, feeds: Mapping[str, Any]) -> list[Any]:
+    """Load a whole model and run it once, on all cores."""
+    return Session(model, threads=0).run(feeds)
+
+
+def version() -> str:
+    return str(onnxruntime.__version__)
+
+
+@functools.cache
+def newest_opset() -> int:
+    """The newest opset that onnxruntime loads, found by trying."""
+    return next(opset for opset in range(defs.onnx_opset_version(), 0, -1) if _loads(opset))
+
+
+def _loads(opset: int) -> bool:
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1]) for name in "xy")
+    graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "probe", [x], [y])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8)
+    try:
+        Session(model.SerializeToString())
+    except Exception:
+        return False
+    return True
+
+
+def _is_raw(type_name: str) -> bool:
+    return type_name.startswith("tensor(") and not _NUMPY_TYPES.fullmatch(type_name)
+
+
+def _is_ml_dtype(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.type.__module__ == "ml_dtypes"
+
+
+def _to_ort_value(array: Array) -> Any:
+    value = onnxruntime.OrtValue.ortvalue_from_shape_and_type(
+        array.shape, element_type(array.dtype)
+    )
+    raw = numpy_helper.from_array(array).raw_data  # this packs the 4-bit types
+    ctypes.memmove(value.data_ptr(), raw, min(len(raw), value.tensor_size_in_bytes()))
+    return value
+
+
+def _from_ort_value(value: Any) -> Any:
+    if not _is_raw(value.data_type()):
+        return value.numpy()
+    raw = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+    tensor = TensorProto(dims=value.shape(), data_type=value.element_type(), raw_data=raw)
+    return numpy_helper.to_array(tensor)

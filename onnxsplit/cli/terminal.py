@@ -1,0 +1,54 @@
+"""Printing that all commands share: colour and progress on a terminal, plain text in a pipe."""
+
+import io
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.text import Text
+
+from ..model import printable
+
+
+def make_console() -> Console:
+    """A console for standard output that reads no markup in what it prints."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names need not fit the encoding
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def styled(text: str, style: str = "") -> Text:
+    """Text that is safe to print, whatever it came from."""
+    return Text(printable(text), style)
+
+
+def print_line(console: Console, *parts: Text, indent: int = 0) -> None:
+    """Print a paragraph. A terminal wraps it under its indent; a pipe gets one line, for grep."""
+    text = Text().join(parts)
+    if console.is_terminal:
+        console.print(Padding(text, (0, 0, 0, indent), expand=False))
+    else:
+        console.print(Text(" " * indent) + text, soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield `update(stage, done, total)`. It draws on standard error, if that is a terminal."""
+    console = Console(stderr=True)
+    label = TextColumn("{task.description}", markup=False)
+    columns = SpinnerColumn("line"), label, BarColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task("Loading", total=None)
+        yield lambda stage, done, total: bar.update(
+            task, description=printable(stage), completed=done, total=total + 1
+        )

@@ -1,0 +1,158 @@
+"""Walk a model's graph, subgraphs and local functions."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from onnx import (
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    OperatorSetIdProto,
+    TensorProto,
+)
+
+from .text import as_text
+
+OPERATORS = ("Split", "SplitToSequence", "Slice")
+
+
+def is_op(node: NodeProto, *op_types: str) -> bool:
+    """Whether the node is one of these standard operators, and not a custom one of that name."""
+    return node.op_type in op_types and node.domain in ("", "ai.onnx")
+
+
+def opset_versions(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
+    """Versions by domain, with "ai.onnx" under ""."""
+    return {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
+
+
+def model_opsets(model: ModelProto) -> dict[str, int]:
+    """The model's `opset_versions`. Before IR version 3 there was only opset 1."""
+    return opset_versions(model.opset_import) or ({"": 1} if model.ir_version < 3 else {})
+
+
+def node_label(node: NodeProto) -> str:
+    """`Split 'name'`, or `Split (output 'a')` for a node that has no name."""
+    op_type = as_text(node.op_type)
+    if node.name:
+        return f"{op_type} '{as_text(node.name)}'"
+    output = next(filter(None, node.output), None)
+    return f"{op_type} (output '{as_text(output)}')" if output else op_type
+
+
+def subgraphs(node: NodeProto) -> Iterator[tuple[str, GraphProto]]:
+    """The graphs in a node's attributes, each with the attribute's name."""
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            yield attribute.name, attribute.g
+        for graph in attribute.graphs:
+            yield attribute.name, graph
+
+
+def nested_nodes(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
+    """The nodes, each followed by those of its subgraphs."""
+    for node in nodes:
+        yield node
+        for _, graph in subgraphs(node):
+            yield from nested_nodes(graph.node)
+
+
+def names_read(node: NodeProto) -> list[str]:
+    """The node's inputs, and the names that its subgraphs take from outside."""
+    names = dict.fromkeys(filter(None, node.input))
+    for _, graph in subgraphs(node):
+        local = set(names_defined(graph))
+        read = [name for inner in graph.node for name in names_read(inner)]
+        read += [output.name for output in graph.output]
+        names.update(dict.fromkeys(name for name in read if name not in local))
+    return list(names)
+
+
+def names_defined(body: GraphProto | FunctionProto) -> Iterator[str]:
+    """The inputs, initializers and node outputs of a graph or function, subgraphs aside."""
+    if isinstance(body, GraphProto):
+        yield from (value.name for value in body.input)
+        yield from (tensor.name for tensor in body.initializer)
+        yield from (sparse.values.name for sparse in body.sparse_initializer)
+    else:
+        yield from body.input
+    for node in body.node:
+        yield from filter(None, node.output)
+
+
+@dataclass(eq=False)
+class Scope:
+    """A list of nodes: the main graph, a local function, or a subgraph of either.
+
+    `body` is the model's own message, so editing it edits the model. Look-ups are cached: walk
+    again after an edit.
+    """
+
+    body: GraphProto | FunctionProto
+    opsets: dict[str, int]
+    path: tuple[str, ...] = ()  # for people: ("function f", "then_branch of If 'cond'")
+    parent: "Scope | None" = None
+    function: FunctionProto | None = None  # the function that this is, or is inside
+
+    @property
+    def opset(self) -> int:
+        """The version of the standard operators, or 0 if they are not imported."""
+        return self.opsets.get("", 0)
+
+    @cached_property
+    def producers(self) -> dict[str, NodeProto | TensorProto | None]:
+        """The node or initializer behind each name defined here, and None for an input."""
+        found: dict[str, NodeProto | TensorProto | None] = dict.fromkeys(names_defined(self.body))
+        if isinstance(self.body, GraphProto):
+            inputs = {value.name for value in self.body.input}  # a caller can override these
+            found.update((t.name, t) for t in self.body.initializer if t.name not in inputs)
+        found.update((name, node) for node in self.body.node for name in node.output if name)
+        return found
+
+    def owner(self, name: str) -> "Scope | None":
+        """The nearest scope, from this one outwards, that defines the name."""
+        scope: Scope | None = self
+        while scope is not None and name not in scope.producers:
+            scope = scope.parent
+        return scope
+
+
+def scopes(model: ModelProto) -> Iterator[Scope]:
+    """Every scope of the model, each before its subgraphs. The main graph is the first."""
+    opsets = model_opsets(model)
+    yield from _with_subgraphs(Scope(model.graph, opsets))
+    for function in model.functions:
+        own = opsets | opset_versions(function.opset_import)
+        path = (f"function {as_text(function.name)}",)
+        yield from _with_subgraphs(Scope(function, own, path, function=function))
+
+
+def _with_subgraphs(scope: Scope) -> Iterator[Scope]:
+    yield scope
+    for node in scope.body.node:
+        for name, graph in subgraphs(node):
+            path = (*scope.path, f"{as_text(name)} of {node_label(node)}")
+            yield from _with_subgraphs(Scope(graph, scope.opsets, path, scope, scope.function))
+
+
+def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
+    """Every tensor stored in the model: initializers and attributes, dense and sparse."""
+    for scope in scopes(model):
+        attributes = [attribute for node in scope.body.node for attribute in node.attribute]
+        sparse = []
+        if isinstance(scope.body, GraphProto):
+            yield from scope.body.initializer
+            sparse += scope.body.sparse_initializer
+        else:
+            attributes += scope.body.attribute_proto
+        for attribute in attributes:
+            if attribute.HasField("t"):
+                yield attribute.t
+            if attribute.HasField("sparse_tensor"):
+                sparse.append(attribute.sparse_tensor)
+            yield from attribute.tensors
+            sparse += attribute.sparse_tensors
+        for tensor in sparse:
+            yield from (tensor.values, tensor.indices)
