@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from onnx import TensorProto, defs, helper, numpy_helper
+from onnx import GraphProto, ModelProto, TensorProto, defs, helper, numpy_helper
 
 from ..model import Array, element_type
 
@@ -21,16 +21,18 @@ class UnsupportedError(Exception):
 
 
 class Session:
-    """A model, given as bytes or as a path, loaded on the CPU with default optimisations.
+    """A model, given as bytes or as a path, loaded on the CPU.
 
     Its inputs and outputs are arrays, bfloat16 and the like included, or lists of them.
     """
 
-    def __init__(self, model: bytes | str, threads: int = 1) -> None:
+    def __init__(self, model: bytes | str, threads: int = 1, optimize: bool = True) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.intra_op_num_threads = threads
         options.enable_cpu_mem_arena = False  # an idle session then holds no memory
+        if not optimize:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         try:
             self._session = onnxruntime.InferenceSession(
                 model, options, providers=["CPUExecutionProvider"], enable_fallback=False
@@ -58,6 +60,16 @@ def version() -> str:
     return str(onnxruntime.__version__)
 
 
+def describe() -> tuple[str, int]:
+    return version(), newest_opset()
+
+
+def model_of(graph: GraphProto, opsets: Mapping[str, int]) -> ModelProto:
+    """Wrap a graph in an IR version that every supported onnxruntime loads."""
+    imports = [helper.make_opsetid(domain, opset) for domain, opset in opsets.items()]
+    return helper.make_model(graph, opset_imports=imports, ir_version=8)
+
+
 @functools.cache
 def newest_opset() -> int:
     """The newest opset that onnxruntime loads, found by trying."""
@@ -67,9 +79,8 @@ def newest_opset() -> int:
 def _loads(opset: int) -> bool:
     x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1]) for name in "xy")
     graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "probe", [x], [y])
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8)
     try:
-        Session(model.SerializeToString())
+        Session(model_of(graph, {"": opset}).SerializeToString())
     except Exception:
         return False
     return True

@@ -3,6 +3,7 @@
 import argparse
 
 from ..check import check_model
+from ..check.layout import lines
 from .options import Subparsers, add_command, add_sample_options, add_timeout_option, read_inputs
 from .terminal import make_console, print_json, print_line, progress, styled
 
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         print_json(report.to_dict())
     else:
         console = make_console()
-        for indent, spans in report.lines(all_nodes=args.all):
+        for indent, spans in lines(report, all_nodes=args.all):
             parts = (styled(text, _STYLES[role]) for text, role in spans)
             print_line(console, *parts, indent=indent)
     return 0 if report.ok else 1

@@ -44,6 +44,9 @@ class Analysis:
     types: dict[str, TensorType]
     inference: Outcome  # if it failed, `types` may hold no more than the model declares
 
+    def use_of(self, flat_node: NodeProto) -> Use:
+        return self.sites[int(flat_node.name)].uses[int(flat_node.doc_string)]
+
 
 def find_sites(model: LoadedModel) -> list[Site]:
     """The nodes, scope by scope, with no uses yet."""
@@ -82,6 +85,7 @@ def analyze(model: LoadedModel, child: Child) -> Analysis:
     for site, node, scope in copies:
         data = types.get(node.input[0], TensorType()) if node.input else TensorType()
         constants = tuple(constant_value(scope, name, flat) for name in node.input[1:])
+        node.doc_string = str(len(site.uses))
         site.uses.append(Use(node, site.scope.opset, data, constants))
     return Analysis(sites, flat, types, inference)
 

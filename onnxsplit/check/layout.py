@@ -1,0 +1,122 @@
+"""Arrange a report as lines of text. Each span has a role, which a terminal shows as a colour."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from .report import Finding, NodeReport, Report
+
+Span: TypeAlias = tuple[str, str]
+Line: TypeAlias = tuple[int, list[Span]]
+
+_BLANK: Line = (0, [])
+_HEALTHY_SHOWN = 12
+_LABEL_WIDTH = 44
+_SOURCES = {
+    "input": "from the input given",
+    "given": "as given",
+    "implied": "implied by frozen sizes",
+    "default": "default",
+}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def listing(numbers: Sequence[object]) -> str:
+    if len(numbers) <= 10:
+        return ", ".join(map(str, numbers))
+    return f"{listing(numbers[:6])}, ..., {numbers[-1]} ({len(numbers)} in all)"
+
+
+def lines(report: "Report", all_nodes: bool = False) -> Iterator[Line]:
+    """Failures, then warnings, then the other nodes, then the summary."""
+    yield from _heading(report)
+    troubled = [node for node in report.nodes if node.findings or not node.ok]
+    for node in sorted(troubled, key=lambda node: node.ok):
+        yield from _block(node)
+        yield _BLANK
+    for finding in report.model_findings:
+        yield 0, _finding(finding)
+        yield _BLANK
+    if others := [node for node in report.nodes if node.ok and not node.findings]:
+        others.sort(key=lambda node: node.onnxruntime == "match")
+        yield from _table(others, len(others) if all_nodes else _HEALTHY_SHOWN)
+        yield _BLANK
+    status, colon, rest = report.summary.partition(":")
+    yield 0, [(status, "good" if report.ok else "error"), (colon + rest, "plain")]
+
+
+def _heading(report: "Report") -> Iterator[Line]:
+    spans = [(report.model, "title")] if report.model else []
+    if report.onnxruntime_version:
+        against = f"against onnxruntime {report.onnxruntime_version}"
+        spans.append((f", {against}" if spans else f"Checked {against}", "detail"))
+    if spans:
+        yield 0, spans
+    for source, origin in _SOURCES.items():
+        if dims := [f"{dim}={n.value}" for dim, n in report.dims.items() if n.source == source]:
+            yield 0, [(listing(dims), "plain"), (f" ({origin})", "detail")]
+    if spans or report.dims:
+        yield _BLANK
+
+
+def _block(node: "NodeReport") -> Iterator[Line]:
+    yield 0, [(node.label, "title"), (_location(node), "detail")]
+    yield 2, [(_facts(node), "plain")]
+    for finding in node.findings:
+        yield 2, _finding(finding)
+    # A finding about onnxruntime has given the detail already.
+    is_told = any(finding.code.startswith("onnxruntime-") for finding in node.findings)
+    detail = f" ({node.detail})" if node.detail and not is_told else ""
+    yield 2, [("onnxruntime: ", "plain"), _verdict(node), (detail, "detail")]
+    for note in node.notes:
+        yield 2, [(note, "detail")]
+
+
+def _table(nodes: list["NodeReport"], limit: int) -> Iterator[Line]:
+    shown = nodes[:limit]
+    verdict_width = max(len(node.onnxruntime) for node in shown) + 2
+    label_width = min(max(len(node.label) for node in shown), _LABEL_WIDTH)
+    for node in shown:
+        label = f"{node.label:<{label_width}}  "
+        spans = [_verdict(node, verdict_width), (label, "plain")]
+        yield 0, [*spans, (_facts(node) + _location(node), "detail")]
+        for remark in filter(None, (node.detail, *node.notes)):
+            yield verdict_width + 2, [(remark, "detail")]
+    if len(nodes) > limit:
+        yield 0, [(f"... and {len(nodes) - limit} more with no findings (see --all)", "detail")]
+
+
+def _finding(finding: "Finding") -> list[Span]:
+    code = f" [{finding.code}] "
+    return [(finding.severity, finding.severity), (code, "detail"), (finding.message, "plain")]
+
+
+def _verdict(node: "NodeReport", width: int = 0) -> Span:
+    roles = {"match": "good", "unsupported": "warning", "skipped": "warning"}
+    return node.onnxruntime.ljust(width), roles.get(node.onnxruntime, "error")
+
+
+def _location(node: "NodeReport") -> str:
+    return "".join(f" in {place}" for place in reversed(node.location))
+
+
+def _facts(node: "NodeReport") -> str:
+    text = f"opset {node.opset}, " if node.opset else ""
+    if node.input_shape is None:
+        return f"{text}input shape unknown"
+    symbols = node.static_shape or ()
+    dims = ["?" if dim is None else str(dim) for dim in node.input_shape]
+    if len(symbols) == len(dims):
+        pairs = zip(symbols, dims, strict=True)
+        dims = [f"{s}={dim}" if isinstance(s, str) and s != dim else dim for s, dim in pairs]
+    text += f"{node.dtype or ''}[{', '.join(dims)}]"
+    if node.axis is not None:
+        text += f", axis {node.axis}"
+    if node.sizes is not None:
+        text += f" -> {listing(node.sizes) or 'no parts'}"
+    if node.output_shape is not None:
+        text += f" -> [{', '.join('?' if d is None else str(d) for d in node.output_shape)}]"
+    return text

@@ -1,0 +1,291 @@
+"""Run a flat model node by node, to see what reaches each of our nodes. This runs in the child.
+
+One session for the whole model would show nothing inside If and Loop, and nothing at all if it
+could not load a single node. Here our own operators run our nodes, onnxruntime runs each of the
+others, and a node that fails costs only the values that depend on it.
+"""
+
+import contextlib
+import math
+from collections import defaultdict
+from collections.abc import Generator, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from onnx import GraphProto, NodeProto, TensorProto
+
+from .._core import run_node
+from ..child import plain_message
+from ..model import (
+    OPERATORS,
+    InputError,
+    TensorType,
+    attribute_value,
+    element_type,
+    generate,
+    is_op,
+    names_read,
+    nested_nodes,
+    numpy_dtype,
+    scopes,
+    subgraphs,
+)
+from ..model.flatten import FlatModel
+from ..model.samples import MAX_GENERATED_BYTES
+from .case import Case
+from .control import CONTROL_FLOW, Steps, TooLongError
+from .findings import value_findings
+from .stand_ins import with_stand_ins
+from .values import Origin, Value, is_placeholder, output_origin, placeholder
+
+_MAX_OUTPUT_BYTES = 2**32
+_CASES_PER_USE = 16  # past this, a loop adds only the cases that show a new fault
+
+
+@dataclass(frozen=True)
+class Job:
+    flat: FlatModel
+    types: dict[str, TensorType]
+    opsets: dict[str, int]  # the nodes to watch, by name
+    given: dict[str, Any]
+    lengths: dict[str, int]
+    has_runtime: bool
+    avoid: frozenset[str] = frozenset()  # outputs of nodes that crashed an earlier run
+
+
+class Observation(NamedTuple):
+    """What reached one of our nodes."""
+
+    case: Case
+    is_speculative: bool  # in a branch or body that the run did not enter
+    shape_is_generated: bool
+    has_stand_ins: bool
+
+
+class Started(NamedTuple):
+    """Sent before a node first runs, so that a crash can be put down to it."""
+
+    label: str
+    outputs: tuple[str, ...]
+
+
+class Failure(NamedTuple):
+    label: str
+    cause: str
+    may_depend_on_lengths: bool
+
+
+class _UnknownError(Exception):
+    """A value cannot be had, for a reason that is reported elsewhere."""
+
+
+_Plan = list[tuple[NodeProto, list[str]]]
+
+
+def trace(job: Job) -> Iterator[Observation | Started | Failure]:
+    yield from _Tracer(job).run()
+
+
+class _Tracer:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.values: dict[str, Value] = {}
+        # Holding the graphs keeps their ids, which key the plans, from changing.
+        self.graphs = [s.body for s in scopes(job.flat.proto) if isinstance(s.body, GraphProto)]
+        self.initializers = {t.name: t for graph in self.graphs for t in graph.initializer}
+        self.plans: dict[int, _Plan] = {}
+        self.sent: set[Hashable] = set()
+        self.cases: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
+        self.is_speculative = False
+        if job.has_runtime:
+            from .kernels import Kernels  # imports onnxruntime
+
+            self.kernels = Kernels(job.flat)
+
+    def run(self) -> Iterator[Any]:
+        graph = self.graphs[0]
+        plan = self.plan(graph, keep=[])
+        needed = {name for node, _ in plan for name in names_read(node)}
+        for seed, (name, flat_name) in enumerate(self.job.flat.inputs.items()):
+            if name in self.job.given:
+                self.values[flat_name] = Value(self.job.given[name], Origin.REAL)
+            elif flat_name in self.initializers:
+                default = self.job.flat.read(self.initializers[flat_name])
+                self.values[flat_name] = Value(default, Origin.REAL)
+            elif flat_name in needed:
+                try:
+                    data = generate(self.job.types[flat_name], self.job.lengths, seed)
+                    self.values[flat_name] = Value(data, Origin.GENERATED)
+                except InputError as error:
+                    self.assume(flat_name)
+                    if flat_name not in self.values:
+                        yield Failure(f"input '{name}'", f"{error}; pass it with --input", False)
+        yield from self.follow(plan)
+
+    def plan(self, graph: GraphProto, keep: list[str]) -> _Plan:
+        """The nodes that lead to a watched node or to `keep`, each with the values it uses last."""
+        local = {name for node in graph.node for name in node.output}
+        local.update(tensor.name for tensor in graph.initializer)
+        live, plan = set(keep), []
+        for node in reversed(graph.node):
+            if not live.isdisjoint(node.output) or any(map(self.watches, nested_nodes([node]))):
+                reads = names_read(node)
+                names = (*reads, *node.output)
+                plan.append((node, [name for name in names if name in local and name not in live]))
+                live.update(reads)
+        return plan[::-1]
+
+    def watches(self, node: NodeProto) -> bool:
+        return is_op(node, *OPERATORS) and node.name in self.job.opsets
+
+    def follow(self, plan: _Plan) -> Iterator[Any]:
+        for node, finished in plan:
+            yield from self.step(node)
+            for name in finished:
+                self.values.pop(name, None)
+
+    def run_body(self, graph: GraphProto, inputs: Sequence[Value]) -> Steps:
+        outputs = [value.name for value in graph.output]
+        if id(graph) not in self.plans:
+            self.plans[id(graph)] = self.plan(graph, keep=outputs)
+        self.values.update(zip((value.name for value in graph.input), inputs, strict=False))
+        yield from self.follow(self.plans[id(graph)])
+        return [self.value(name) for name in outputs]
+
+    def step(self, node: NodeProto) -> Iterator[Any]:
+        outputs: list[Value] = []
+        if self.is_new(node.name, *node.output):
+            yield Started(node.name, tuple(node.output))
+        try:
+            outputs = yield from self.evaluate(node)
+        except _UnknownError:
+            pass
+        except Exception as error:
+            if not self.is_speculative and self.is_new("failed", *node.output):
+                is_lasting = isinstance(error, TooLongError | NotImplementedError | InputError)
+                yield Failure(node.name, plain_message(str(error)), not is_lasting)
+        for position, name in enumerate(node.output):
+            if position < len(outputs) and outputs[position].data is not None:
+                self.values[name] = outputs[position]
+            else:
+                self.assume(name)
+        for _, graph in subgraphs(node):
+            if id(graph) not in self.plans and any(map(self.watches, nested_nodes(graph.node))):
+                yield from self.speculate(node, graph)
+
+    def evaluate(self, node: NodeProto) -> Steps:
+        if not self.job.avoid.isdisjoint(node.output):
+            raise _UnknownError
+        inputs = [self.value(name) if name else None for name in node.input]
+        if is_op(node, *CONTROL_FLOW):
+            return (yield from CONTROL_FLOW[node.op_type](node, inputs, self.run_body))
+        if is_op(node, *OPERATORS):
+            results = yield from self.run_ours(node, inputs)
+        else:
+            results = self.run_other(node, [value and value.data for value in inputs])
+        origin = output_origin(node, inputs)
+        return [Value(result, origin) for result in results]
+
+    def run_other(self, node: NodeProto, inputs: list[Any]) -> list[Any]:
+        if is_op(node, "Constant") and isinstance(t := attribute_value(node, "value"), TensorProto):
+            return [self.job.flat.read(t)]
+        if is_op(node, "Identity"):
+            return inputs
+        if is_op(node, "Shape"):
+            start, end = attribute_value(node, "start"), attribute_value(node, "end")
+            return [np.array(inputs[0].shape[start:end], np.int64)]
+        if (
+            not self.job.has_runtime
+            or any(is_placeholder(v) and v.nbytes > MAX_GENERATED_BYTES for v in inputs)
+            or any(self.declared_bytes(name) > _MAX_OUTPUT_BYTES for name in node.output)
+        ):
+            raise _UnknownError
+        return self.kernels.run(node, inputs)
+
+    def run_ours(self, node: NodeProto, inputs: list[Any]) -> Generator[Any, None, list[Any]]:
+        if not inputs or not all(isinstance(v.data, np.ndarray) for v in filter(None, inputs)):
+            raise _UnknownError
+        if inputs[0] is None:
+            raise _UnknownError
+        observation = self.observe(node, inputs[0], inputs[1:])
+        case, data = observation.case, inputs[0].data
+        if self.watches(node) and self.is_worth_sending(observation):
+            yield observation._replace(case=replace(case))
+        if case.parts is None:
+            raise _UnknownError
+        if not is_placeholder(data):
+            return run_node(node, [data, *case.indices])
+        parts = [placeholder(data.dtype, shape) for shape in case.parts]  # type: ignore[arg-type]
+        return [parts] if node.op_type == "SplitToSequence" else parts
+
+    def observe(self, node: NodeProto, data: Value, indices: list[Value | None]) -> Observation:
+        origins = [value.origin if value else Origin.CONSTANT for value in indices]
+        case = Case(
+            node,
+            self.job.opsets.get(node.name),
+            element_type(data.data.dtype),
+            data.data.shape,
+            tuple(value and value.data for value in indices),
+            tuple(origin == Origin.CONSTANT for origin in origins),
+        )
+        free = [origin >= Origin.GENERATED for origin in origins]
+        needs_stand_ins = any(free) and (case.error is not None or case.is_empty)
+        if needs_stand_ins:
+            declared = [self.type_of(name).concrete_shape({}) for name in node.input[1:]]
+            fixed = [shape is not None or not f for shape, f in zip(declared, free, strict=True)]
+            case = with_stand_ins(case, free, fixed)
+        shape_is_generated = data.origin == Origin.GENERATED_SHAPE
+        return Observation(case, self.is_speculative, shape_is_generated, needs_stand_ins)
+
+    def is_worth_sending(self, observation: Observation) -> bool:
+        case = observation.case
+        use = case.node.name, case.node.doc_string, observation.is_speculative
+        seen, key = self.cases[use], case.key()
+        if key in seen:
+            return False
+        has_news = self.is_new(use, *(finding.code for finding in value_findings(case)))
+        if has_news or len(seen) < _CASES_PER_USE:
+            seen.add(key)
+        return key in seen
+
+    def speculate(self, node: NodeProto, graph: GraphProto) -> Iterator[Any]:
+        """Run a subgraph that the model passed by, once, for the shapes inside it."""
+        for position, value in enumerate(graph.input):
+            self.assume(value.name)
+            if is_op(node, "Loop") and 2 <= position < len(node.input):
+                with contextlib.suppress(_UnknownError):
+                    self.values[value.name] = self.value(node.input[position])
+        was_speculative, self.is_speculative = self.is_speculative, True
+        with contextlib.suppress(_UnknownError):
+            yield from self.run_body(graph, [])
+        self.is_speculative = was_speculative
+
+    def value(self, name: str) -> Value:
+        if name not in self.values:
+            if name not in self.initializers:
+                raise _UnknownError
+            self.values[name] = Value(self.job.flat.read(self.initializers[name]), Origin.CONSTANT)
+        return self.values[name]
+
+    def assume(self, name: str) -> None:
+        """Stand in for a value that could not be computed, if its type is known in full."""
+        self.values.pop(name, None)
+        kind = self.type_of(name)
+        dtype, shape = numpy_dtype(kind.element), kind.concrete_shape(self.job.lengths)
+        if dtype is not None and shape is not None:
+            with contextlib.suppress(ValueError):  # more elements than NumPy can count
+                self.values[name] = Value(placeholder(dtype, shape), Origin.GENERATED)
+
+    def type_of(self, name: str) -> TensorType:
+        return self.job.types.get(name, TensorType())
+
+    def declared_bytes(self, name: str) -> int:
+        kind = self.type_of(name)
+        dtype, shape = numpy_dtype(kind.element), kind.concrete_shape(self.job.lengths)
+        return 0 if dtype is None or shape is None else dtype.itemsize * math.prod(shape)
+
+    def is_new(self, *event: Hashable) -> bool:
+        is_new = event not in self.sent
+        self.sent.add(event)
+        return is_new
