@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from onnx import NodeProto
 
 _Integers: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer[Any]]
+_Slots: TypeAlias = tuple[int, ...]
 _Dim: TypeAlias = int | str | None
 
 class SplitError(ValueError):
@@ -57,14 +58,14 @@ class Program:
     def __new__(
         cls,
         values: tuple[Any, ...],
-        inputs: tuple[tuple[int, np.dtype[Any] | None, tuple[int, ...] | None], ...],
-        steps: tuple[tuple[Callable[..., list[Any]], tuple[int, ...], tuple[int, ...]], ...],
-        outputs: tuple[int, ...],
+        inputs: tuple[tuple[int, str, np.dtype[Any] | None, tuple[int, ...] | None], ...],
+        steps: tuple[tuple[Callable[..., list[Any]], _Slots, _Slots, _Slots], ...],
+        outputs: _Slots,
         result_type: type[tuple[Any, ...]],
-        bind: Callable[[Any], dict[int, Any]],
+        bind: Callable[[Any], tuple[Any, ...]],
         /,
     ) -> Program: ...
-    def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]: ...
+    def run(self, inputs: Any, /) -> tuple[Any, ...]: ...
 
 def set_num_threads(n: SupportsIndex, /) -> None: ...
 def get_num_threads() -> int: ...

@@ -1,0 +1,37 @@
+/* A band is as many neighbouring streams as are copied together, tile by tile, so that each row
+ * of the source comes from memory once. */
+#ifndef ONNXSPLIT_BAND_H
+#define ONNXSPLIT_BAND_H
+
+#include "core/groups.h"
+
+enum { BAND_STREAMS = 64 };
+
+typedef struct {
+    const Nest *nest;
+    bool streaming;
+    int stream_count;
+    ptrdiff_t tile_rows;
+    Stream streams[BAND_STREAMS];
+    const Group *group_at[BAND_STREAMS]; /* for the first stream of each group */
+    Group groups[BAND_STREAMS];
+} Band;
+
+/* Where the loops outside the rows stand. */
+typedef struct {
+    ptrdiff_t source, target, target_scaled;
+} Position;
+
+static inline void advance(Position *position, const Loop *loop, ptrdiff_t steps) {
+    position->source += steps * loop->source_stride;
+    position->target += steps * loop->target_stride;
+    position->target_scaled += steps * loop->target_scale;
+}
+
+/* Groups the band's streams and sizes its tiles, for `total_rows` rows in all. */
+void plan_band(Band *band, ptrdiff_t total_rows);
+
+/* Copies `rows` rows from `position` on. It touches nothing beyond them. */
+void run_band(const Band *band, Position position, ptrdiff_t rows);
+
+#endif

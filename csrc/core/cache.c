@@ -1,0 +1,207 @@
+#include "core/cache.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/tuning.h"
+#include "kernels/compiler.h"
+#include "system/system.h"
+
+/* Capacities come in eight steps per doubling. A request takes an idle block up to four steps
+ * larger, so a block is never much more than 1.5 times its contents. */
+enum { STEPS = 8, LARGER_CLASSES = 4, CLASS_COUNT = STEPS * (8 * sizeof(size_t) - 10) };
+enum { MOST_HELD = 1024 * MIB, MEMORY_FRACTION = 8, STAGGER_BYTES = 64 * KIB };
+
+/* An idle block is in two rings, newest first: that of its class, and that of all blocks. */
+typedef struct Link {
+    struct Link *previous, *next;
+} Link;
+
+/* Stands just before the data. */
+typedef struct {
+    Link in_class, in_age;
+    void *allocation;
+    size_t footprint, size, size_class;
+} Block;
+_Static_assert(sizeof(Block) <= CACHE_LINE, "a block's header fits in one line");
+
+static Link classes[CLASS_COUNT], ages;
+static size_t held;
+static atomic_size_t limit;
+
+/* Guards the rings and `held`, and is never held over a system call. */
+static atomic_flag locked = ATOMIC_FLAG_INIT;
+
+static void lock(void) {
+    while (atomic_flag_test_and_set_explicit(&locked, memory_order_acquire))
+        system_yield();
+}
+
+static void unlock(void) {
+    atomic_flag_clear_explicit(&locked, memory_order_release);
+}
+
+static void link_first(Link *ring, Link *link) {
+    *link = (Link){ring, ring->next};
+    ring->next->previous = link;
+    ring->next = link;
+}
+
+static void cut_out(Link *link) {
+    link->previous->next = link->next;
+    link->next->previous = link->previous;
+}
+
+static Block *withdraw(Block *block) {
+    cut_out(&block->in_class);
+    cut_out(&block->in_age);
+    held -= block->footprint;
+    return block;
+}
+
+static size_t class_capacity(size_t size_class) {
+    return (STEPS + size_class % STEPS) * CACHE_LINE << size_class / STEPS;
+}
+
+static size_t class_for(size_t size) {
+    size_t lines = size > (size_t)STEPS * CACHE_LINE ? (size - 1) / CACHE_LINE : STEPS - 1;
+    size_t doublings = 0;
+    for (; lines >= (size_t)2 * STEPS; lines >>= 1)
+        doublings++;
+    return doublings * STEPS + lines + 1 - STEPS;
+}
+
+static void *data_of(Block *block) {
+    return (char *)block + CACHE_LINE;
+}
+
+static Block *block_of(void *data) {
+    return (Block *)((char *)data - CACHE_LINE);
+}
+
+static void evict_down_to(size_t most) {
+    for (;;) {
+        lock();
+        Block *oldest = NULL;
+        if (held > most)
+            oldest = withdraw((Block *)((char *)ages.previous - offsetof(Block, in_age)));
+        unlock();
+        if (!oldest)
+            return;
+        free(oldest->allocation);
+    }
+}
+
+static Block *take_idle(size_t size_class) {
+    Block *block = NULL;
+    lock();
+    for (size_t i = size_class; !block && i <= size_class + LARGER_CLASSES; i++)
+        if (classes[i].next != &classes[i])
+            block = withdraw((Block *)classes[i].next);
+    unlock();
+    return block;
+}
+
+/* Large allocations all start at the same place in a page, so outputs that are written side by
+ * side would fight over one cache set. Each new one starts a few lines further in. */
+static size_t next_stagger(void) {
+    static atomic_size_t blocks_made;
+    size_t serial = atomic_fetch_add_explicit(&blocks_made, 1, memory_order_relaxed);
+    return serial * 5 * CACHE_LINE % PAGE_BYTES;
+}
+
+static Block *new_block(size_t size, size_t size_class) {
+    size_t capacity = class_capacity(size_class);
+    size_t alignment = size >= HUGE_BLOCK_BYTES ? HUGE_PAGE_BYTES : CACHE_LINE;
+    size_t stagger = size >= STAGGER_BYTES ? next_stagger() : 0;
+    size_t footprint = alignment + stagger + CACHE_LINE + capacity;
+    char *allocation = malloc(footprint);
+    if (!allocation)
+        return NULL;
+    char *start = allocation + (0 - (uintptr_t)allocation) % alignment;
+    if (alignment == HUGE_PAGE_BYTES) {
+        system_prefer_huge_pages(start, (size + stagger + CACHE_LINE) / alignment * alignment);
+        cache_limit(); /* the process may have been given a new limit */
+    }
+    Block *block = (Block *)(start + stagger);
+    *block = (Block){.allocation = allocation, .footprint = footprint, .size_class = size_class};
+    return block;
+}
+
+void *cache_allocate(size_t size) {
+    if (size > class_capacity(CLASS_COUNT - 1 - LARGER_CLASSES))
+        return NULL;
+    size_t size_class = class_for(size);
+    Block *block = take_idle(size_class);
+    if (!block)
+        block = new_block(size, size_class);
+    if (!block) {
+        cache_release();
+        block = new_block(size, size_class);
+    }
+    if (!block)
+        return NULL;
+    block->size = size;
+    /* Tells AddressSanitizer where the array ends, since the block goes on. */
+    MARK_UNUSABLE(data_of(block), class_capacity(block->size_class));
+    MARK_USABLE(data_of(block), size);
+    return data_of(block);
+}
+
+void cache_free(void *data) {
+    if (!data)
+        return;
+    Block *block = block_of(data);
+    size_t most = atomic_load_explicit(&limit, memory_order_relaxed);
+    if (block->footprint > most) {
+        free(block->allocation);
+        return;
+    }
+    MARK_UNUSABLE(data, class_capacity(block->size_class));
+    lock();
+    link_first(&classes[block->size_class], &block->in_class);
+    link_first(&ages, &block->in_age);
+    held += block->footprint;
+    bool too_full = held > most;
+    unlock();
+    if (too_full)
+        evict_down_to(most);
+}
+
+void *cache_reallocate(void *data, size_t size) {
+    void *moved = cache_allocate(size);
+    if (moved && data) {
+        size_t old_size = block_of(data)->size;
+        memcpy(moved, data, size < old_size ? size : old_size);
+        cache_free(data);
+    }
+    return moved;
+}
+
+void cache_release(void) {
+    evict_down_to(0);
+    system_trim_heap();
+}
+
+size_t cache_held_bytes(void) {
+    lock();
+    size_t bytes = held;
+    unlock();
+    return bytes;
+}
+
+size_t cache_limit(void) {
+    uint64_t share = system_memory_limit().resident / MEMORY_FRACTION;
+    size_t most = share < MOST_HELD ? (size_t)share : MOST_HELD;
+    atomic_store_explicit(&limit, most, memory_order_relaxed);
+    return most;
+}
+
+void cache_init(void) {
+    for (size_t i = 0; i < CLASS_COUNT; i++)
+        classes[i] = (Link){&classes[i], &classes[i]};
+    ages = (Link){&ages, &ages};
+    cache_limit();
+    system_on_fork(lock, unlock, unlock);
+}

@@ -1,0 +1,166 @@
+#include "core/groups.h"
+
+/* Tables that close the gaps between slots, by lane size and then at slot + used - 1. */
+static uint8_t packings[2][2 * MAX_LANE_BYTES][MAX_LANE_BYTES];
+
+void groups_init(void) {
+    for (int wide = 0; wide < 2; wide++) {
+        int lane = wide ? MAX_LANE_BYTES : MAX_SLOTS;
+        for (int slot = 1; slot <= lane; slot *= 2)
+            for (int used = 1; used <= slot; used++)
+                for (int start = 0, filled = 0; start < lane; start += slot)
+                    for (int i = 0; i < used; i++)
+                        packings[wide][slot + used - 1][filled++] = (uint8_t)(start + i);
+    }
+}
+
+/* What the first few streams need of each row, and give. */
+typedef struct {
+    ptrdiff_t low, high;
+    int widest, bytes;
+} Reach;
+
+typedef struct {
+    const Shuffler *shuffler;
+    int slots, stream_count, rows_per_load;
+    int cost, bytes; /* of one block */
+} Candidate;
+
+/* Fills reaches[n - 1] for the first n streams, as long as one load could serve them all. */
+static int measure_streams(const Nest *nest, const Stream *streams, int available, Reach *reaches) {
+    Reach reach = {PTRDIFF_MAX, PTRDIFF_MIN, 0, 0};
+    int count = 0;
+    for (; count < available && count < MAX_SLOTS; count++) {
+        const Stream *stream = &streams[count];
+        ptrdiff_t first = stream->source_offset, width = stream_width(stream);
+        ptrdiff_t last = first + (stream->pieces - 1) * nest->columns.source_stride;
+        reach.low = smaller(reach.low, smaller(first, last));
+        reach.high = larger(reach.high, larger(first, last) + stream->piece);
+        if (!stream_is_dense(stream) || larger(reach.high - reach.low, width) > MAX_LANE_BYTES)
+            break;
+        reach.widest = (int)larger(reach.widest, width);
+        reach.bytes += (int)width;
+        reaches[count] = reach;
+    }
+    return count;
+}
+
+/* The bytes that one load must hold. */
+static ptrdiff_t load_span(const Reach *reach, int rows_per_load, ptrdiff_t pitch) {
+    return (rows_per_load - 1) * pitch + reach->high - reach->low;
+}
+
+/* Costs are in quarter cycles, and need only rank the choices. */
+static Candidate weigh(const Shuffler *shuffler, int stages, const Reach *reaches, int count,
+                       ptrdiff_t pitch) {
+    int slots = 1 << stages, lane = shuffler->lane_bytes, slot = lane >> stages;
+    count = (int)smaller(count, slots);
+    while (count && (reaches[count - 1].widest > slot ||
+                     reaches[count - 1].high - reaches[count - 1].low > lane))
+        count--;
+    if (!count)
+        return (Candidate){0};
+    const Reach *reach = &reaches[count - 1];
+    int spare = lane - (int)(reach->high - reach->low);
+    int rows = pitch > spare ? 1 : (int)smaller(slot / reach->widest, spare / (int)pitch + 1);
+    /* What a load takes beyond its rows may lie between rows, which is safe within a page. */
+    if (pitch > PAGE_BYTES && spare)
+        return (Candidate){0};
+    bool packs = rows * reach->bytes != count * slot;
+    int zips = count == 1 ? slots - 1 : slots * stages;
+    int cost = 4 + slots * (shuffler->load_cost + shuffler->shuffle_cost) +
+               zips * shuffler->shuffle_cost +
+               count * (packs ? shuffler->packed_store_cost : shuffler->store_cost);
+    return (Candidate){shuffler, slots, count,
+                       rows,     cost,  shuffler->lanes * slots * rows * reach->bytes};
+}
+
+static Candidate choose(const Stream *first, const Reach *reaches, int count, ptrdiff_t pitch,
+                        ptrdiff_t rows) {
+    bool one_move = (first->piece & (first->piece - 1)) == 0;
+    Candidate best = {.stream_count = 1,
+                      .cost = (int)first->pieces * (one_move ? 4 : 6),
+                      .bytes = reaches[0].bytes};
+    for (const Shuffler *const *shuffler = active_kernels->shufflers; *shuffler; shuffler++) {
+        for (int stages = 0; 1 << stages <= MAX_SLOTS; stages++) {
+            Candidate next = weigh(*shuffler, stages, reaches, count, pitch);
+            if (next.shuffler && next.cost * best.bytes < best.cost * next.bytes &&
+                (ptrdiff_t)next.shuffler->lanes * next.slots * next.rows_per_load < rows)
+                best = next;
+        }
+    }
+    return best;
+}
+
+/* Writes where each byte of a stream's slot comes from; returns whether none of them moves. */
+static bool fill_slot(const Nest *nest, const Stream *stream, ptrdiff_t origin, int rows,
+                      uint8_t *gather, int at) {
+    int width = (int)stream_width(stream), end = at + rows * width, next = at;
+    for (ptrdiff_t piece = 0; piece < stream->pieces; piece++)
+        for (ptrdiff_t i = 0; i < stream->piece; i++)
+            gather[next++] =
+                (uint8_t)(stream->source_offset - origin + piece * nest->columns.source_stride + i);
+    for (; next < end; next++)
+        gather[next] = (uint8_t)(gather[next - width] + nest->rows.source_stride);
+    while (at < end && gather[at] == at)
+        at++;
+    return at == end;
+}
+
+static void build(const Nest *nest, const Stream *streams, const Candidate *choice,
+                  const Reach *reach, Group *group) {
+    const Shuffler *shuffler = choice->shuffler;
+    ptrdiff_t stride = nest->rows.source_stride, pitch = magnitude(stride);
+    int lane = shuffler->lane_bytes, slot = lane / choice->slots, rows = choice->rows_per_load;
+    /* A load lies so that what it takes in excess is on the side of the rows to come. */
+    ptrdiff_t origin = stride > 0 ? reach->low : reach->high - lane;
+    ShufflePlan *plan = &group->plan;
+    *plan = (ShufflePlan){
+        .packings = packings[lane == MAX_LANE_BYTES][slot - 1],
+        .load_offset = origin - streams->source_offset,
+        .row_stride = stride,
+        .slots = choice->slots,
+        .stream_count = choice->stream_count,
+        .rows_per_load = rows,
+        .packs = rows * reach->bytes != choice->stream_count * slot,
+    };
+    group->block_rows = (ptrdiff_t)shuffler->lanes * choice->slots * rows;
+    group->margin_rows = (lane - load_span(reach, rows, pitch) + pitch - 1) / pitch;
+    for (int i = 0; i < choice->stream_count; i++) {
+        int width = (int)stream_width(&streams[i]);
+        plan->widths[i] = (uint8_t)width;
+        plan->gathers |= !fill_slot(nest, &streams[i], origin, rows, plan->gather, i * slot);
+        int spill = shuffler->stores_exactly ? 0 : lane - choice->slots * rows * width;
+        if (spill)
+            group->margin_rows = larger(group->margin_rows, (spill + width - 1) / width);
+    }
+}
+
+void plan_group(const Nest *nest, const Stream *streams, int available, ptrdiff_t rows,
+                Group *group) {
+    group->shuffler = NULL;
+    group->stream_count = 1;
+    ptrdiff_t pitch = magnitude(nest->rows.source_stride);
+    Reach reaches[MAX_SLOTS];
+    int count = pitch ? measure_streams(nest, streams, available, reaches) : 0;
+    if (!count)
+        return;
+    Candidate choice = choose(streams, reaches, count, pitch, rows);
+    group->shuffler = choice.shuffler;
+    group->stream_count = choice.stream_count;
+    if (choice.shuffler)
+        build(nest, streams, &choice, &reaches[choice.stream_count - 1], group);
+}
+
+bool group_fits(const Group *group, const Stream *planned, const Stream *streams, int available) {
+    if (!group->shuffler || group->stream_count > available)
+        return false;
+    ptrdiff_t shift = streams->source_offset - planned->source_offset;
+    for (int i = 0; i < group->stream_count; i++) {
+        const Stream *a = &planned[i], *b = &streams[i];
+        if (a->source_offset + shift != b->source_offset || a->piece != b->piece ||
+            a->pieces != b->pieces || a->target_stride != b->target_stride)
+            return false;
+    }
+    return true;
+}

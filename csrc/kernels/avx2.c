@@ -1,0 +1,81 @@
+/* AVX2: two 16-byte lanes, because its byte shuffles cannot cross from one to the other. */
+#include "kernels/kernels.h"
+
+#ifdef HAS_X86_KERNELS
+
+#include <immintrin.h>
+
+#define KERNEL TARGET("avx2")
+#define STREAMING_STORES
+
+typedef __m256i Vector;
+enum { LANE_BYTES = 16, LANES = 2 };
+
+KERNEL static ALWAYS_INLINE Vector load_whole(const char *source) {
+    return _mm256_loadu_si256((const Vector *)source);
+}
+
+KERNEL static ALWAYS_INLINE void store_whole(char *target, Vector vector) {
+    _mm256_storeu_si256((Vector *)target, vector);
+}
+
+KERNEL static ALWAYS_INLINE void move32(char *target, const char *source) {
+    store_whole(target, load_whole(source));
+}
+
+KERNEL static ALWAYS_INLINE void move64(char *target, const char *source) {
+    Vector low = load_whole(source), high = load_whole(source + 32);
+    store_whole(target, low);
+    store_whole(target + 32, high);
+}
+
+KERNEL static ALWAYS_INLINE void stream64(char *target, const char *source) {
+    Vector low = load_whole(source), high = load_whole(source + 32);
+    _mm256_stream_si256((Vector *)target, low);
+    _mm256_stream_si256((Vector *)target + 1, high);
+}
+
+KERNEL static ALWAYS_INLINE Vector load_lanes(const char *first, ptrdiff_t distance) {
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(_mm_loadu_si128((const __m128i *)first)),
+                                   _mm_loadu_si128((const __m128i *)(first + distance)), 1);
+}
+
+KERNEL static ALWAYS_INLINE Vector load_table(const uint8_t *bytes) {
+    return _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)bytes));
+}
+
+KERNEL static ALWAYS_INLINE Vector look_up(Vector vector, Vector table) {
+    return _mm256_shuffle_epi8(vector, table);
+}
+
+KERNEL static ALWAYS_INLINE Vector zip(Vector a, Vector b, int slot_bytes, bool high) {
+    if (slot_bytes == 1)
+        return high ? _mm256_unpackhi_epi8(a, b) : _mm256_unpacklo_epi8(a, b);
+    if (slot_bytes == 2)
+        return high ? _mm256_unpackhi_epi16(a, b) : _mm256_unpacklo_epi16(a, b);
+    if (slot_bytes == 4)
+        return high ? _mm256_unpackhi_epi32(a, b) : _mm256_unpacklo_epi32(a, b);
+    return high ? _mm256_unpackhi_epi64(a, b) : _mm256_unpacklo_epi64(a, b);
+}
+
+KERNEL static ALWAYS_INLINE void store_packed(char *target, Vector vector, ptrdiff_t lane_used) {
+    _mm_storeu_si128((__m128i *)target, _mm256_castsi256_si128(vector));
+    _mm_storeu_si128((__m128i *)(target + lane_used), _mm256_extracti128_si256(vector, 1));
+}
+
+#include "kernels/rows_template.h"
+#include "kernels/shuffle_template.h"
+
+const Shuffler avx2_shuffler = {
+    .shuffle = shuffle,
+    .lane_bytes = LANE_BYTES,
+    .lanes = LANES,
+    .load_cost = 3,
+    .shuffle_cost = 2,
+    .store_cost = 4,
+    .packed_store_cost = 10,
+};
+
+const KernelSet avx2_kernels = {"avx2", copy_rows, stream_rows, fence, {&avx2_shuffler}};
+
+#endif

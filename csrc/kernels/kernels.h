@@ -1,0 +1,69 @@
+/* The kernels only move bytes: they know widths and strides, never element types or shapes. */
+#ifndef ONNXSPLIT_KERNELS_H
+#define ONNXSPLIT_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "kernels/compiler.h"
+
+enum { MAX_LANE_BYTES = 64, MAX_SLOTS = 16 };
+
+/* Any layout of narrow streams is one transposition between two table look-ups:
+ *
+ *   1. Load a lane of bytes that holds `rows_per_load` rows, and gather each stream's bytes into
+ *      a slot of its own. A lane has `slots` slots.
+ *   2. Do so `slots` times and transpose the slots. Each lane now holds one stream.
+ *   3. Where a stream does not fill its slots, pack its bytes together. Store the lane. */
+typedef struct {
+    uint8_t gather[MAX_LANE_BYTES];
+    uint8_t widths[MAX_SLOTS]; /* each stream's bytes per row */
+    const uint8_t *packings;   /* at n * MAX_LANE_BYTES, the table for slots with n bytes in use */
+    ptrdiff_t load_offset, row_stride;
+    int slots, stream_count, rows_per_load;
+    bool gathers, packs; /* whether steps 1 and 3 move anything */
+} ShufflePlan;
+
+/* A block is lanes * slots * rows_per_load rows, and `rows` is at least one block. Loads take
+ * whole lanes, and so do stores unless the shuffler `stores_exactly`: the caller leaves a margin.
+ */
+typedef void ShuffleKernel(const ShufflePlan *plan, const char *source, char *const *targets,
+                           ptrdiff_t rows);
+
+typedef struct {
+    ShuffleKernel *shuffle;
+    int lane_bytes, lanes;
+    bool stores_exactly;
+    int load_cost, shuffle_cost, store_cost, packed_store_cost; /* quarter cycles per register */
+} Shuffler;
+
+/* Copies `rows` runs of `width` bytes, and touches no other byte. */
+typedef void RowsKernel(char *target, ptrdiff_t target_stride, const char *source,
+                        ptrdiff_t source_stride, ptrdiff_t rows, ptrdiff_t width);
+
+/* The same for a dense target and a `width` of 64 or more, with stores that bypass the caches. */
+typedef void StreamKernel(char *target, const char *source, ptrdiff_t source_stride, ptrdiff_t rows,
+                          ptrdiff_t width);
+
+typedef struct {
+    const char *name;
+    RowsKernel *copy_rows;
+    StreamKernel *stream_rows; /* may be NULL */
+    void (*fence)(void);       /* makes streaming stores visible to other threads */
+    const Shuffler *shufflers[3];
+} KernelSet;
+
+extern const KernelSet portable_kernels, avx2_kernels, avx512_kernels, neon_kernels;
+
+/* For sets that have nothing faster. */
+RowsKernel portable_copy_rows;
+extern const Shuffler avx2_shuffler;
+
+/* The sets that this CPU can run, from slowest to fastest, then NULL. */
+const KernelSet *const *available_kernels(void);
+
+/* Chosen once, before the first copy. */
+extern const KernelSet *active_kernels;
+
+#endif

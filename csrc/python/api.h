@@ -1,0 +1,44 @@
+/* CPython and NumPy, set up the same way for every file. Include it first. */
+#ifndef ONNXSPLIT_API_H
+#define ONNXSPLIT_API_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_25_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_25_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL onnxsplit_numpy_api
+#ifndef DEFINES_NUMPY_API
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <stdbool.h>
+
+#define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+/* Looks up module.name, importing the module if need be. */
+static inline PyObject *import_name(const char *module_name, const char *name) {
+    PyObject *module = PyImport_ImportModule(module_name);
+    PyObject *value = module ? PyObject_GetAttrString(module, name) : NULL;
+    Py_XDECREF(module);
+    return value;
+}
+
+/* Room for `count` items: `inline_items` if they fit in it, else the heap. */
+#define RESERVE(inline_items, count)                                                               \
+    reserve_items(inline_items, sizeof(inline_items), (size_t)(count) * sizeof *(inline_items))
+
+static inline void *reserve_items(void *inline_items, size_t inline_bytes, size_t bytes) {
+    void *items = bytes <= inline_bytes ? inline_items : PyMem_Malloc(bytes);
+    if (!items)
+        PyErr_NoMemory();
+    return items;
+}
+
+static inline void release_items(void *items, const void *inline_items) {
+    if (items != inline_items)
+        PyMem_Free(items);
+}
+
+#endif

@@ -1,0 +1,25 @@
+/* The array that an operator reads. */
+#ifndef ONNXSPLIT_INPUT_H
+#define ONNXSPLIT_INPUT_H
+
+#include "python/api.h"
+
+#include "core/shape.h"
+
+/* The layout and type are a snapshot, since a finalizer may reshape the array in mid-call. */
+typedef struct {
+    PyArrayObject *array;
+    PyArray_Descr *type;
+    Layout layout;
+} Input;
+
+/* Like numpy.asarray, but refuses to drop a mask. */
+PyArrayObject *as_array(PyObject *object);
+
+bool refuse_mask(PyObject *object, int depth);
+
+/* After success, call close_input. */
+bool open_input(PyObject *object, Input *input);
+void close_input(Input *input);
+
+#endif
