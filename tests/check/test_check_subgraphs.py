@@ -1,0 +1,118 @@
+"""Nodes inside If, Loop, Scan, SequenceMap and local functions."""
+
+import pytest
+from check_helpers import codes, verdicts
+
+BRANCHES = """g (float[n, 6] x, bool c) => (float[] y) <int64[2] s = {{{sizes}}}> {{
+    [choice] y = If(c) <
+        then_branch = t () => (float[] a) {{ a, b = Split<axis = 1, num_outputs = 2>(x) }},
+        else_branch = e () => (float[] a) {{ a, b = Split<axis = 1>(x, s) }}
+    > }}"""
+SHRINKING = """g (float[{length}] x) => (float[] y) <int64 trips = {{{trips}}}> {{
+    y, firsts = Loop(trips, "", x) <
+        body = b (int64 i, bool c, float[] v) => (bool c, float[] rest, float first) {{
+            half, rest = Split(v)
+            first = ReduceSum<keepdims = 0>(half)
+        }}>
+    all = Split(firsts) }}"""
+
+
+def test_both_branches_are_compared(check):
+    report = check(BRANCHES.format(sizes="1, 5"))
+    assert (verdicts(report), report.findings) == (["match", "match"], [])
+    assert [(node.location, node.sizes) for node in report.nodes] == [
+        (("then_branch of If 'choice'",), [3, 3]),
+        (("else_branch of If 'choice'",), [1, 5]),
+    ]
+    assert [bool(node.notes) for node in report.nodes] == [False, True]
+
+
+def test_an_error_in_the_branch_not_taken(check):
+    report = check(BRANCHES.format(sizes="1, 4"))
+    assert [codes(node) for node in report.nodes] == [[], ["sizes-sum"]]
+
+
+def test_a_branch_that_is_guarded_against_this_length_is_not_blamed(check):
+    text = """g (float[n] x) => (float[] y) <int64 two = {2}> {
+        n = Size(x)  odd = Mod(n, two)  c = Cast<to = 9>(odd)
+        y = If(c) <
+            then_branch = t () => (float[] a) { a = Identity(x) },
+            else_branch = e () => (float[] a) { a, b = Split(x) }
+        > }"""
+    report = check(text, 13, dims={"n": 7})
+    assert (verdicts(report), report.findings) == (["match"], [])
+
+
+def test_every_iteration_of_a_loop_counts(check):
+    after, inside = check(SHRINKING.format(length=12, trips=2), 13).nodes
+    assert (after.input_shape, inside.onnxruntime, codes(inside)) == ((2,), "match", [])
+    _, inside = check(SHRINKING.format(length=12, trips=3), 13).nodes
+    assert (codes(inside), inside.input_shape) == (["uneven-split"], (3,))
+
+
+def test_a_loop_that_never_runs(check):
+    assert check(SHRINKING.format(length=12, trips=0), 13).nodes[1].sizes == [6, 6]
+
+
+def test_an_endless_loop_is_cut_short(check):
+    report = check("""g (float[4] x) => () {
+        y = Loop("", "", x) <body = b (int64 i, bool c, float[] v) => (bool c, float[] v) {}>
+        a, b = Split<num_outputs = 2>(y)
+        d, e = Split<num_outputs = 2>(x) }""")
+    assert report.nodes[1].onnxruntime == "match"
+    assert "more than 10000 iterations" in report.model_findings[0].message
+
+
+def test_scan(check):
+    report = check("""g (float[2] s, float[4, n] x) => () {
+        t, y = Scan(s, x) <num_scan_inputs = 1, scan_input_axes = [1], scan_output_axes = [-1],
+            body = b (float[] state, float[] column) => (float[] a, float[] c) {
+                a, c = Split<num_outputs = 2>(column)
+            }>
+        d, e = Split<num_outputs = 2>(y) }""")
+    assert [node.input_shape for node in report.nodes] == [(2, 32), (4,)]
+    assert (verdicts(report), report.findings) == (["match", "match"], [])
+
+
+def test_sequences(check):
+    report = check("""g (int64[10] x) => () <int64 four = {4}, int64 last = {-1}> {
+        parts = SplitToSequence(x, four)
+        halves = SequenceMap(parts) <body = b (int64[] p) => (int64[] a) {
+            a, c = Split<num_outputs = 2>(p) }>
+        half = SequenceAt(halves, last)
+        empty = SequenceEmpty<dtype = 7>()
+        one = SequenceInsert(empty, half)
+        y = ConcatFromSequence<axis = 0>(one)
+        z = SplitToSequence<keepdims = 0>(y) }""")
+    assert [node.sizes for node in report.nodes] == [[4, 4, 2], [1], [2, 2]]
+    assert (verdicts(report), report.findings) == (["match"] * 3, [])
+
+
+@pytest.mark.parametrize(("second", "expected"), [("<along = 1>", []), ("", ["uneven-split"])])
+def test_each_call_of_a_function_binds_its_attributes(check, second, expected):
+    text = f"""g (float[4, 3] x, float[3, 6] y) => () {{
+            a = local.outer(x)
+            b = local.inner{second}(y) }}
+        FUNCTION outer (x) => (y) {{ y = local.inner(x) }}
+        FUNCTION inner <along: int = 0> (x, sizes) => (a) {{
+            a, b = Split<axis: int = @along>(x, sizes) }}"""
+    (node,) = check(text, 13).nodes
+    assert (node.location, codes(node)) == (("function inner",), expected)
+    assert node.ok == (not expected)
+
+
+def test_frozen_sizes_passed_to_a_function(check):
+    report = check("""g (float[n] x) => () <int64[2] s = {2, 3}> { a, same = local.f(x, s)
+            b = Split<num_outputs = 1>(same) }
+        FUNCTION f (x, s) => (a, x) { a, b = Split(x, s) }""")
+    assert [codes(node) for node in report.nodes] == [[], ["frozen-sizes"]]
+    assert [node.sizes for node in report.nodes] == [[5], [2, 3]]
+
+
+def test_a_function_that_nothing_calls(check):
+    report = check("""g (float[4] x) => (float[4] x) {}
+        FUNCTION f <n> (x) => (a) {
+            a, b = Split(x)
+            c, d = Split<num_outputs: int = @n>(x) }""")
+    assert [codes(node) for node in report.nodes] == [["no-sizes"], []]
+    assert verdicts(report) == ["skipped", "skipped"]

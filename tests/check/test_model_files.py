@@ -1,0 +1,144 @@
+import os
+
+import numpy as np
+import onnx
+import pytest
+from check_helpers import codes, model_of, verdicts
+from onnx import TensorProto, numpy_helper
+
+from onnxsplit import check_model
+from onnxsplit.model import InputError, load_model
+
+
+def weighted_model():
+    model = model_of("""g (float[n, 600] x) => (float[] a) <int64[2] sizes = {100, 500}> {
+        y = MatMul(x, w)
+        a, b = Split<axis = 1>(y, sizes) }""")
+    model.graph.initializer[0].CopyFrom(numpy_helper.from_array(np.array([100, 500]), "sizes"))
+    model.graph.initializer.append(numpy_helper.from_array(np.eye(600, dtype="f"), "w"))
+    return model
+
+
+@pytest.fixture
+def external(tmp_path):
+    path = tmp_path / "a [b] é" / "m.onnx"
+    path.parent.mkdir()
+    onnx.save(weighted_model(), path, save_as_external_data=True, location="w", size_threshold=0)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS"),
+        (b"PK\x03\x04" + bytes(40), "zip archive"),
+        (b"<!DOCTYPE html><html>", "web page"),
+        (b"just some words\n", "not an ONNX model"),
+        (b"\x08\x08", "no graph"),
+        (weighted_model().SerializeToString()[:5000], "truncated"),
+        (onnx.ModelProto(ir_version=8, graph={"name": "g"}).SerializeToString(), "no opset"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unreadable_file_is_named_with_the_cause(tmp_path, content, cause):
+    path = tmp_path / "m.onnx"
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match=rf"m\.onnx: .*{cause}"):
+        check_model(path)
+
+
+def test_a_missing_file_and_a_wrong_argument(tmp_path):
+    with pytest.raises(InputError, match=r"absent\.onnx: No such file"):
+        check_model(tmp_path / "absent.onnx")
+    with pytest.raises(TypeError, match="ModelProto or a path"):
+        check_model(b"bytes")
+
+
+def test_external_weights_and_sizes_are_read(check, external):
+    report = check(external)
+    assert (report.nodes[0].sizes, verdicts(report), report.findings) == ([100, 500], ["match"], [])
+
+
+def test_loading_leaves_external_data_on_disk(external):
+    assert load_model(external).proto.ByteSize() < 1000
+
+
+def test_missing_and_truncated_external_data(external):
+    os.truncate(external.with_name("w"), 1000)
+    with pytest.raises(InputError, match=r"m\.onnx: external data file 'w' is truncated"):
+        load_model(external)
+    external.with_name("w").unlink()
+    with pytest.raises(InputError, match=r"m\.onnx: external data file 'w' is missing"):
+        load_model(external)
+
+
+def test_a_proto_without_its_external_data_asks_for_the_path(external):
+    with pytest.raises(InputError, match="pass the model's path"):
+        load_model(onnx.load(external, load_external_data=False))
+
+
+def test_external_data_may_not_leave_the_folder(external):
+    outside = external.with_name("w").rename(external.parent.parent / "w")
+    external.with_name("w").symlink_to(outside)
+    with pytest.raises(InputError, match="outside the model's folder"):
+        load_model(external)
+    model = onnx.load(external, load_external_data=False)
+    for location in ("../w", str(outside)):
+        model.graph.initializer[0].external_data[0].value = location
+        external.write_bytes(model.SerializeToString())
+        with pytest.raises(InputError, match=r"w' is outside the model's folder"):
+            load_model(external)
+
+
+def test_links_into_a_download_cache_are_followed(check, external, tmp_path):
+    (tmp_path / "snapshot").mkdir()
+    for name in ("m.onnx", "w"):
+        blob = external.with_name(name).rename(external.with_name(f"blob-{name[0]}"))
+        (tmp_path / "snapshot" / name).symlink_to(blob)
+    assert verdicts(check(tmp_path / "snapshot" / "m.onnx")) == ["match"]
+
+
+def test_the_model_is_not_changed(check):
+    model = weighted_model()
+    check(model)
+    assert model == weighted_model()
+
+
+def test_newer_opset_and_ir_version(check):
+    model = weighted_model()
+    model.ir_version, model.opset_import[0].version = 99, 99
+    report = check(model)
+    assert (verdicts(report), report.nodes[0].opset) == (["match"], 99)
+    assert [finding.code for finding in report.findings] == ["newer-opset"]
+
+
+def test_names_that_are_not_utf8(check):
+    model = model_of("g (float[4] QQQQ) => (float[] a) { [QQQQ] a, b = Split(QQQQ) }", 13)
+    model = onnx.load_from_string(model.SerializeToString().replace(b"QQQQ", b"a\xff\xfeb"))
+    (node,) = check(model).nodes
+    assert (node.name, node.onnxruntime) == (r"a\xff\xfeb", "match")
+
+
+def test_a_function_that_calls_itself_is_refused(check):
+    with pytest.raises(InputError, match="function 'f' calls itself"):
+        check("""g (float[4] x) => (float[] y) { y = local.f(x) }
+            FUNCTION f (x) => (y) { a, b = Split<num_outputs = 2>(x)  y = local.f(a) }""")
+
+
+@pytest.mark.slow
+def test_a_model_over_2_gib(tmp_path):
+    rows = 2**21 + 8
+    model = model_of("""g (int64[n] ids) => (float[] a) <int64[2] sizes = {56, 200}> {
+        y = Gather(table, ids)
+        flat = Shape(y)
+        z = Reshape(y, flat)
+        a, b = Split<axis = 1>(z, sizes) }""")
+    table = model.graph.initializer.add(name="table", data_type=TensorProto.FLOAT, dims=[rows, 256])
+    table.data_location = TensorProto.EXTERNAL
+    table.external_data.add(key="location", value="table")
+    (tmp_path / "table").touch()
+    os.truncate(tmp_path / "table", rows * 256 * 4)
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    report = check_model(tmp_path / "m.onnx")
+    assert (verdicts(report), codes(report.nodes[0]), report.findings) == (["match"], [], [])
