@@ -1,0 +1,1 @@
+"""Times onnxsplit against its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,66 @@
+/* The limit that a Split is held to: memcpy between mapped buffers, on threads that never sleep. */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <time.h>
+
+enum { MOST_THREADS = 256, STOP = -1 };
+
+static char *target;
+static const char *source;
+static size_t size, thread_count;
+static _Alignas(64) atomic_long round_begun;
+static _Alignas(64) atomic_size_t shares_done;
+
+static void copy_share(size_t index) {
+    size_t begin = size * index / thread_count, end = size * (index + 1) / thread_count;
+    memcpy(target + begin, source + begin, end - begin);
+}
+
+static void *help(void *index) {
+    for (long seen = 0;;) {
+        long round = atomic_load(&round_begun);
+        if (round == STOP)
+            return NULL;
+        if (round != seen) {
+            copy_share(*(size_t *)index);
+            atomic_fetch_add(&shares_done, 1);
+            seen = round;
+        }
+    }
+}
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+/* Writes the seconds per copy of each of `samples` batches of `batch` copies. */
+void time_memcpy(char *to, const char *from, size_t bytes, size_t threads, long batch, long samples,
+                 double *seconds) {
+    pthread_t helpers[MOST_THREADS];
+    size_t indices[MOST_THREADS], started = 1;
+    target = to, source = from, size = bytes;
+    round_begun = 0, shares_done = 0;
+    for (; started < threads && started < MOST_THREADS; started++) {
+        indices[started] = started;
+        if (pthread_create(&helpers[started], NULL, help, &indices[started]))
+            break;
+    }
+    thread_count = started;
+    for (long sample = 0, round = 1; sample < samples; sample++) {
+        double start = now();
+        for (long i = 0; i < batch; i++, round++) {
+            atomic_store_explicit(&round_begun, round, memory_order_release);
+            copy_share(0);
+            while (atomic_load(&shares_done) < (size_t)round * (started - 1)) {
+            }
+        }
+        seconds[sample] = (now() - start) / (double)batch;
+    }
+    round_begun = STOP;
+    for (size_t i = 1; i < started; i++)
+        pthread_join(helpers[i], NULL);
+}

@@ -1,0 +1,60 @@
+"""Runs workloads, with a process for each contestant and only one of them at work at a time."""
+
+import multiprocessing
+import os
+import statistics
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import onnxsplit
+
+from .contestants import PEERS
+from .timing import time_contestant, time_memcpy
+from .workloads import Workload
+
+MEMCPY = "memcpy"
+SETTLE_SECONDS = 0.03  # for the last contestant's threads to stop spinning
+
+
+@dataclass(frozen=True)
+class Result:
+    workload: Workload
+    seconds: dict[str, float]
+
+    def speedup(self, isa: str) -> float:
+        return min(t for name, t in self.seconds.items() if name in PEERS) / self.seconds[isa]
+
+
+def installed_peers() -> list[str]:
+    return [name for name in PEERS if find_spec(name.partition(":")[0])]
+
+
+def _time(pool: ProcessPoolExecutor, name: str, workload: Workload, seconds: float) -> float | None:
+    if name == MEMCPY:
+        taken = pool.submit(time_memcpy, onnxsplit.get_num_threads(), workload, seconds).result()
+    else:
+        taken = pool.submit(time_contestant, name, workload, seconds).result()
+    time.sleep(SETTLE_SECONDS if taken else 0)
+    return taken
+
+
+def race(workloads: list[Workload], isas: list[str], seconds: float, rounds: int) -> Iterator[Result]:
+    """Contestants take turns, round after round, so that drift in the machine hits them alike."""
+    context = multiprocessing.get_context("spawn")
+    with ExitStack() as stack:
+        pools = {}
+        for name in [*isas, *installed_peers(), MEMCPY]:
+            os.environ["ONNXSPLIT_ISA"] = name if name in isas else ""
+            pools[name] = stack.enter_context(ProcessPoolExecutor(1, context))
+            pools[name].submit(int).result()  # starts the process while the variable is set
+        for workload in workloads:
+            samples: dict[str, list[float]] = {}
+            for round_ in range(rounds):
+                for name in list(samples if round_ else pools):
+                    if taken := _time(pools[name], name, workload, seconds):
+                        samples.setdefault(name, []).append(taken)
+            yield Result(workload, {name: statistics.median(t) for name, t in samples.items()})
