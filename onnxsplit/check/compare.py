@@ -11,9 +11,8 @@ from .._core import run_node
 from ..child import plain_message, runtime
 from ..model import Array, TensorType, element_type, numpy_dtype
 from .case import Case, renamed
-from .layout import counted
-from .report import Difference
-from .verdicts import Comparison
+from .difference import Comparison, compare_parts
+from .findings import is_valid
 
 
 def compare(case: Case, data: Array | None) -> Comparison:
@@ -31,7 +30,7 @@ def compare(case: Case, data: Array | None) -> Comparison:
         return Comparison("unsupported", plain_message(str(error)))
     except Exception as error:
         return Comparison("rejected", plain_message(str(error)))
-    if case.error or case.reading_opset is None:
+    if not is_valid(case):
         return Comparison("mismatch", "it runs this node, which the spec forbids")
     expected = run_node(node, [data, *case.indices], opset=case.opset)
     return compare_parts(_parts(expected), _parts(actual))
@@ -90,38 +89,3 @@ def _pattern(element: int) -> Array:
 def _parts(outputs: list[Any]) -> list[Array]:
     is_sequence = bool(outputs) and isinstance(outputs[0], list)
     return outputs[0] if is_sequence else [part for part in outputs if part is not None]
-
-
-def compare_parts(expected: list[Array], actual: list[Array]) -> Comparison:
-    if len(expected) != len(actual):
-        detail = f"it gives {counted(len(actual), 'part')}, and the spec {len(expected)}"
-        return Comparison("mismatch", detail)
-    for part, (ours, theirs) in enumerate(zip(expected, actual, strict=True)):
-        subject = f"part {part}" if len(expected) > 1 else "the output"
-        for quality in ("shape", "dtype"):
-            right, wrong = getattr(ours, quality), getattr(theirs, quality)
-            if right != wrong:
-                detail = f"{subject} has {quality} {wrong}, and the spec gives {right}"
-                return Comparison("mismatch", detail)
-        if found := _first_difference(part, ours, theirs):
-            detail = (
-                f"{subject} first differs at index {list(found.index)}: "
-                f"it holds {found.actual}, and the spec gives {found.expected}"
-            )
-            return Comparison("mismatch", detail, found)
-    return Comparison("match")
-
-
-def _first_difference(part: int, ours: Array, theirs: Array) -> Difference | None:
-    is_text = ours.dtype.kind == "O"
-    left, right = (a.ravel() if is_text else a.ravel().view(np.uint8) for a in (ours, theirs))
-    unequal = left != right
-    if not unequal.any():
-        return None
-    position = int(unequal.argmax()) // (1 if is_text else ours.itemsize)
-    index = tuple(map(int, np.unravel_index(position, ours.shape)))
-    expected, actual = (repr(a[index]) if is_text else str(a[index]) for a in (ours, theirs))
-    if expected == actual:  # two NaNs
-        expected += f" (0x{ours[index].tobytes()[::-1].hex()})"
-        actual += f" (0x{theirs[index].tobytes()[::-1].hex()})"
-    return Difference(part, index, expected, actual)

@@ -7,11 +7,12 @@ from onnx import NodeProto, defs
 
 from .._core import SplitError
 from ..model import form_error, numpy_dtype, type_name
+from ..model.flatten import UNDEFINED
 from .case import Case
 from .layout import listing
 from .report import Finding
 
-_MOVE_BOUNDS = "Give the bounds in the form that the opset takes, or export the model again."
+_MOVE_BOUNDS = "Run `onnxsplit fix` to put the bounds in this opset's form."
 _ADVICE = {
     "operator": "Pass a Split, SplitToSequence or Slice node.",
     "opset": "Import an opset that has this operator.",
@@ -21,7 +22,7 @@ _ADVICE = {
     "sizes-attribute": "Run `onnxsplit fix` to move the sizes to an input.",
     "sizes-input": "Run `onnxsplit fix` to move the sizes to an attribute.",
     "num-outputs-attribute": "Run `onnxsplit fix` to write the same parts in this opset's form.",
-    "sizes-and-num-outputs": "Keep one of them; `onnxsplit fix` does so when they agree.",
+    "sizes-and-num-outputs": "If they agree, `onnxsplit fix` drops one.",
     "no-sizes": "Run `onnxsplit fix` to give one equal part to each output.",
     "sizes-conflict": "Remove the sizes that are wrong.",
     "bounds-attribute": _MOVE_BOUNDS,
@@ -36,7 +37,7 @@ _ADVICE = {
     "sizes-count": "Give one size for each output.",
     "uneven-split": "Give explicit sizes, or an input whose length divides evenly.",
     "num-outputs-range": "Set `num_outputs` to the number of outputs.",
-    "negative-last-part": "Give explicit sizes, or ask for fewer parts.",
+    "negative-last-part": "Or ask for fewer parts.",
     "too-many-outputs": "Set `num_outputs` to the number of outputs.",
     "too-many-parts": "Ask for fewer, longer parts.",
     "chunk-length": "Give a length of 1 or more.",
@@ -57,7 +58,13 @@ def form_findings(node: NodeProto, opset: int | None, element: int = 0) -> Itera
     """What can be said with no shape and no values."""
     if error := form_error(node, opset):
         yield rule_finding(error)
-    if opset and numpy_dtype(element) is not None and not takes_type(node.op_type, opset, element):
+    if UNDEFINED in node.input:
+        message = (
+            f"Nothing in the model defines input {list(node.input).index(UNDEFINED)} of the node. "
+            "Connect it to an input, an initializer or another node's output."
+        )
+        yield Finding("error", "undefined-input", message)
+    if opset and numpy_dtype(element) is not None and not _takes_type(node.op_type, opset, element):
         message = (
             f"{node.op_type} does not take {type_name(element)} data at opset {opset}. "
             "Cast the data, or move to an opset that takes this type."
@@ -72,8 +79,13 @@ def form_findings(node: NodeProto, opset: int | None, element: int = 0) -> Itera
         yield Finding("warning", "blank-outputs", message)
 
 
+def is_valid(case: Case) -> bool:
+    findings = (*form_findings(case.node, case.opset, case.element), *value_findings(case))
+    return all(finding.severity != "error" for finding in findings)
+
+
 @functools.cache
-def takes_type(op_type: str, opset: int, element: int) -> bool:
+def _takes_type(op_type: str, opset: int, element: int) -> bool:
     """Whether onnx's schema allows this data. With no schema, the fault is another one."""
     try:
         schema = defs.get_schema(op_type, min(opset, defs.onnx_opset_version()))
@@ -86,6 +98,9 @@ def value_findings(case: Case, context: str = "") -> Iterator[Finding]:
     """What follows from the shape, sizes and bounds. `context` says where a length came from."""
     if case.error:
         yield rule_finding(case.error, context if case.has_length_error else "")
+    elif len(dtypes := {value.dtype.name for value in case.indices if value is not None}) > 1:
+        message = f"The bounds mix {' and '.join(sorted(dtypes))}. Cast them all to one type."
+        yield Finding("error", "index-type", message)
     elif case.is_uneven and case.sizes:
         yield _uneven(case, case.sizes)
     elif case.node.op_type == "Slice" and case.is_known:

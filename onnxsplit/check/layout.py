@@ -11,7 +11,7 @@ Line: TypeAlias = tuple[int, list[Span]]
 
 _BLANK: Line = (0, [])
 _HEALTHY_SHOWN = 12
-_LABEL_WIDTH = 44
+_LABEL_WIDTH = 64
 _SOURCES = {
     "input": "from the input given",
     "given": "as given",

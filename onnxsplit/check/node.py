@@ -14,7 +14,7 @@ from ..child import DEFAULT_TIMEOUT, Child
 from ..model import OPERATORS, Array, InputError, element_type, is_op, onnx_array
 from .case import Case, renamed
 from .describe import add_findings, add_shapes, new_entry
-from .findings import form_findings, takes_type, value_findings
+from .findings import form_findings, is_valid, value_findings
 from .report import Report
 from .verdicts import Judge
 
@@ -75,15 +75,8 @@ def _aligned(node: NodeProto, inputs: Sequence[ArrayLike | None]) -> list[Array 
 
 def _at_fitting_opset(case: Case) -> Case:
     """The newest version of the operator that takes the node's form, and if possible its types."""
-    op_type = case.node.op_type
-    versions = [replace(case, opset=version) for version in _versions(op_type)]
-
-    def fit(candidate: Case) -> tuple[bool, bool]:
-        assert candidate.opset is not None
-        types_fit = not candidate.error and takes_type(op_type, candidate.opset, case.element)
-        return candidate.reading_opset is not None, types_fit
-
-    return max(versions, key=fit)
+    versions = [replace(case, opset=version) for version in _versions(case.node.op_type)]
+    return max(versions, key=lambda case: (case.reading_opset is not None, is_valid(case)))
 
 
 @functools.cache

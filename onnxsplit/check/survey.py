@@ -52,9 +52,11 @@ class Run:
             if (case.has_length_error or case.is_uneven) and not has_fixed_length(use, case)
         ]
 
-    def score(self) -> tuple[int, int]:
-        sound = sum(any(not case.error for case in self.real(use)) for use in self.seen)
-        return sound, -len(self.failures) - len(self.misfits())
+    def score(self) -> tuple[int, int, int]:
+        """Higher is better. A run must not win by failing before it reaches a faulty node."""
+        reached = list(filter(None, map(self.real, self.seen)))
+        sound = sum(not any(case.error for case in cases) for cases in reached)
+        return len(reached), sound, -len(self.failures) - len(self.misfits())
 
 
 def has_fixed_length(use: Use, case: Case) -> bool:

@@ -87,6 +87,12 @@ def trace(job: Job) -> Iterator[Observation | Started | Failure]:
     yield from _Tracer(job).run()
 
 
+def _is_unbind(case: Case) -> bool:
+    """PyTorch counts on onnxruntime to drop the axis here, so the nodes that follow do too."""
+    has_split = any(case.node.input[1:])
+    return has_split and attribute_value(case.node, "keepdims") == 0
+
+
 class _Tracer:
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -204,9 +210,7 @@ class _Tracer:
         return self.kernels.run(node, inputs)
 
     def run_ours(self, node: NodeProto, inputs: list[Any]) -> Generator[Any, None, list[Any]]:
-        if not inputs or not all(isinstance(v.data, np.ndarray) for v in filter(None, inputs)):
-            raise _UnknownError
-        if inputs[0] is None:
+        if not any(inputs[:1]) or any(isinstance(v.data, list) for v in filter(None, inputs)):
             raise _UnknownError
         observation = self.observe(node, inputs[0], inputs[1:])
         case, data = observation.case, inputs[0].data
@@ -214,6 +218,8 @@ class _Tracer:
             yield observation._replace(case=replace(case))
         if case.parts is None:
             raise _UnknownError
+        if self.job.has_runtime and _is_unbind(case):
+            return self.kernels.run(node, [data, *case.indices])
         if not is_placeholder(data):
             return run_node(node, [data, *case.indices])
         parts = [placeholder(data.dtype, shape) for shape in case.parts]  # type: ignore[arg-type]
@@ -273,7 +279,10 @@ class _Tracer:
         self.values.pop(name, None)
         kind = self.type_of(name)
         dtype, shape = numpy_dtype(kind.element), kind.concrete_shape(self.job.lengths)
-        if dtype is not None and shape is not None:
+        if dtype is None or shape is None:
+            return
+        # Made-up sizes and bounds are of use only for a comparison.
+        if self.job.has_runtime or dtype.kind != "i" or len(shape) > 1:
             with contextlib.suppress(ValueError):  # more elements than NumPy can count
                 self.values[name] = Value(placeholder(dtype, shape), Origin.GENERATED)
 

@@ -2,24 +2,18 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from ..child import INSTALL_HINT, Child, has_onnxruntime
 from ..model import Array, numpy_dtype
 from .case import Case
-from .findings import takes_type
-from .report import FAILING_VERDICTS, Difference, Finding, NodeReport, Verdict
+from .difference import Comparison
+from .findings import is_valid
+from .report import FAILING_VERDICTS, Finding, NodeReport
 
 _SHRINK_ABOVE = 2**18
 _MAX_ELEMENTS = 2**27
 _MAX_PARTS = 2**17
 _WORST_FIRST = (*FAILING_VERDICTS, "unsupported", "match", "skipped")
-
-
-class Comparison(NamedTuple):
-    verdict: Verdict
-    detail: str = ""
-    difference: Difference | None = None
 
 
 class Judge:
@@ -50,7 +44,7 @@ class Judge:
         results = [(self._compare(case, data), case) for case in cases]
         result, case = min(results, key=lambda pair: _WORST_FIRST.index(pair[0].verdict))
         report.onnxruntime, report.detail, report.difference = result
-        if result.verdict in FAILING_VERDICTS and _is_valid(case):
+        if result.verdict in FAILING_VERDICTS and is_valid(case):
             report.findings.append(self._departure(result, case))
 
     def _compare(self, case: Case, data: Array | None) -> Comparison:
@@ -76,22 +70,15 @@ class Judge:
         return comparison
 
     def _departure(self, result: Comparison, case: Case) -> Finding:
-        action = {"crashed": "crashes on", "mismatch": "miscomputes", "rejected": "rejects"}
+        action = {"crashed": "crashes", "mismatch": "gives another result", "rejected": "fails"}
         is_slice = case.node.op_type == "Slice"
         remedy = "Rewrite the bounds" if is_slice else "Try `onnxsplit fix`"
         message = (
             f"onnxruntime {self.version} departs from the spec: the node is valid, but it "
-            f"{action[result.verdict]} it on shape {case.shape} ({result.detail.rstrip('.')}). "
+            f"{action[result.verdict]} on shape {case.shape} ({result.detail.rstrip('.')}). "
             f"{remedy}, or use another release of onnxruntime."
         )
         return Finding("warning", f"onnxruntime-{result.verdict}", message)
-
-
-def _is_valid(case: Case) -> bool:
-    opset = case.reading_opset
-    return (
-        opset is not None and not case.error and takes_type(case.node.op_type, opset, case.element)
-    )
 
 
 def _shrunk(case: Case) -> Case:

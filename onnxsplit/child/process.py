@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import IO, Any, Literal, Self
 
 DEFAULT_TIMEOUT = 60.0
-INSTALL_HINT = "pip install 'onnxsplit[check]'"
+MAX_TIMEOUT = 1_000_000
+INSTALL_HINT = 'pip install "onnxsplit[check]"'
 
 # multiprocessing would import the caller's __main__ again, which needs a guard and a file.
 _BOOTSTRAP = (
@@ -51,12 +52,21 @@ class Child:
     """
 
     def __init__(self, timeout: float = DEFAULT_TIMEOUT, path: Sequence[str] = ()) -> None:
-        if not 0 < timeout <= 1e6:
-            raise ValueError(f"timeout must be above 0 and at most 1000000 seconds, not {timeout}")
         self.timeout = timeout
         self._path = path
         self._process: subprocess.Popen[bytes] | None = None
         self._cleanup = contextlib.ExitStack()
+
+    @property
+    def timeout(self) -> float:
+        """The limit in seconds for a call that sets none."""
+        return self._timeout
+
+    @timeout.setter
+    def timeout(self, seconds: float) -> None:
+        if not 0 < seconds <= MAX_TIMEOUT:
+            raise ValueError(f"timeout must be above 0 and at most {MAX_TIMEOUT} s, not {seconds}")
+        self._timeout = seconds
 
     def __enter__(self) -> Self:
         return self

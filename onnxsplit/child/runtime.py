@@ -15,6 +15,8 @@ from ..model import Array, element_type
 # Types that onnxruntime converts to and from NumPy itself. The others travel as raw bytes.
 _NUMPY_TYPES = re.compile(r"tensor\((u?int(8|16|32|64)|float|float16|double|bool|string)\)")
 
+onnxruntime.set_seed(0)  # a model with random operators then gives the same shapes each time
+
 
 class UnsupportedError(Exception):
     """onnxruntime has no kernel for an operator or an element type."""

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..child import DEFAULT_TIMEOUT
+from ..child import DEFAULT_TIMEOUT, Child
 from ..model import Array, InputError
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -93,6 +93,7 @@ def _dim_pair(text: str) -> tuple[str, int]:
 
 
 def _seconds(text: str) -> float:
-    if not (text.replace(".", "", 1).isdecimal() and 0 < float(text) <= 1e6):
-        raise argparse.ArgumentTypeError(f"expected seconds, above 0 and up to 1e6, got {text!r}")
-    return float(text)
+    try:
+        return Child(float(text)).timeout
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"expected seconds: {error}") from None

@@ -13,7 +13,7 @@ from onnx import GraphProto, TensorProto
 from .errors import InputError
 from .tensors import Array, element_type, numpy_dtype, type_name
 from .text import as_text
-from .types import TensorType
+from .types import TensorType, evaluate
 
 MAX_GENERATED_BYTES = 2**30
 
@@ -104,6 +104,9 @@ def choose_lengths(
         for axis, dim in enumerate(shape):
             if isinstance(dim, str) and dim not in chosen:
                 chosen[dim] = Length(_default_length(dim, axis, len(shape)), "default")
+    # A dimension such as "past + tokens" follows from the others.
+    plain = {dim: 2**10 for dim in chosen if dim.isidentifier()}
+    chosen = {d: n for d, n in chosen.items() if d in plain or not evaluate(d, plain)}
     chosen |= {dim: Length(n, "implied") for dim, n in (implied or {}).items() if dim in chosen}
     for name, array in given.items():
         for axis, dim in enumerate(types[name].shape or ()):

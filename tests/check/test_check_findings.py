@@ -39,6 +39,8 @@ ERRORS = [
     ("bounds-input", 9, one_node("a = Slice(x, s, e)", s=[0], e=[3])),
     ("index-type", 13, "g (float[6] x, int32[2] s) => (float[] a) { a, b = Split(x, s) }"),
     ("sizes-count", 13, "g (float[6] x, int64[3] s) => (float[] a) { a, b = Split(x, s) }"),
+    ("index-type", 13, "g (float[6] x, int32[1] s, int64[1] e) => () { a = Slice(x, s, e) }"),
+    ("undefined-input", 13, one_node("a, b = Split(x, nothing)")),
     ("not-1d", 13, "g (float[6] x, int64[1, 2] s) => (float[] a) { a, b = Split(x, s) }"),
     ("chunk-length", 13, "g (float[6] x) => () <int64 s = {0}> { a = SplitToSequence(x, s) }"),
 ]

@@ -178,3 +178,24 @@ def test_a_thousand_nodes(check):
 def test_inputs_and_dimensions_that_do_not_fit(check, options, message):
     with pytest.raises(InputError, match=message):
         check(FROZEN, **options)
+
+
+def test_a_dimension_that_is_a_formula_follows_the_others(check):
+    text = """g (float[1, past] x, float[1, n] y, float[1, "past + 2*n - 1"] mask) => () {
+        a = Split<num_outputs = 1>(mask) }"""
+    report = check(text, dims={"past": 3, "n": 5})
+    assert (report.nodes[0].input_shape, list(report.dims)) == ((1, 12), ["past", "n"])
+
+
+def test_nodes_out_of_order(check):
+    report = check("g (float[n] x) => () { a, b = Split(z)  z = Relu(y)  y = Neg(x) }", 13)
+    assert (report.nodes[0].sizes, verdicts(report)) == ([16, 16], ["match"])
+
+
+def test_a_run_that_fails_early_does_not_hide_errors(check):
+    report = check("""g (float[n] x) => () <int64[2] k = {-32, 1}, int64[2] s = {1, 2}> {
+        shape = Neg(k)
+        y = Reshape(x, shape)
+        a, b = Split(y, s)
+        c, d = Split(y, s) }""")
+    assert [codes(node) for node in report.nodes] == [["sizes-sum"]] * 2

@@ -116,3 +116,12 @@ def test_a_function_that_nothing_calls(check):
             c, d = Split<num_outputs: int = @n>(x) }""")
     assert [codes(node) for node in report.nodes] == [["no-sizes"], []]
     assert verdicts(report) == ["skipped", "skipped"]
+
+
+def test_nodes_after_an_unbind_are_not_blamed_for_it(check):
+    report = check("""g (float[4, 4] x) => () <int64 one = {1}> {
+        rows = SplitToSequence<keepdims = 0>(x, one)
+        row = SequenceAt(rows, one)
+        a, b = Split<axis = -1, num_outputs = 2>(row) }""")
+    assert (report.nodes[0].sizes, report.nodes[1].sizes) == ([1, 1, 1, 1], [2, 2])
+    assert (report.nodes[1].findings, report.nodes[1].onnxruntime) == ([], "match")
