@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from ..model import Shape, Use
 from .case import Case
-from .findings import form_findings, frozen_finding, value_findings
+from .events import Observation
+from .findings import SEQUENCE_INPUT, form_findings, frozen_finding, value_findings
 from .layout import listing
 from .report import Finding
 from .survey import Run, Survey, has_fixed_length, static_case
-from .trace import Observation
 
 _ASSUMED_LENGTH = 4
 _NOT_ENTERED = "The run did not enter this subgraph; it was run on its own."
@@ -17,7 +17,7 @@ _NOT_REACHED = "The run did not reach this node; lengths that the model leaves o
 _STAND_INS = (
     "Its sizes or bounds come from generated data, so valid ones were made up; see --input."
 )
-_REFITTED = "The length of the axis was not the node's to choose, so one that suits it was used."
+_REFITTED = "The run gave the axis a length that does not suit the node; one that does was used."
 
 
 @dataclass
@@ -43,6 +43,8 @@ def weigh(use: Use, run: Run, survey: Survey) -> Evidence:
         is_open = chosen and case.has_length_error and not has_fixed_length(use, case)
         evidence.findings += value_findings(case, f" (at {listing(chosen)})" if is_open else "")
     evidence.findings += _frozen(use, evidence.cases, run, survey)
+    if use in run.given_sequence:
+        evidence.findings.append(SEQUENCE_INPUT)
     return evidence
 
 

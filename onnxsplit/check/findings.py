@@ -45,6 +45,12 @@ _ADVICE = {
     "repeated-axis": "Name each axis once, or use two Slice nodes.",
     "bounds-length": "Give each list one entry for each sliced axis.",
 }
+SEQUENCE_INPUT = Finding(
+    "error",
+    "data-type",
+    "The node is given a sequence, but takes only tensors. PyTorch exports the slice of a list "
+    "this way: index the list instead, or slice the tensor before it is split.",
+)
 
 
 def rule_finding(error: SplitError, context: str = "") -> Finding:

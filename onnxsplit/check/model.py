@@ -97,7 +97,7 @@ def _check_site(
     if not site.uses:
         entry.detail = "nothing calls this function"
     elif not runnable and judge.version:
-        entry.detail = "its input's type, or its sizes or bounds, could not be found"
+        entry.detail = "its input's shape, or its sizes or bounds, are unknown"
     return entry
 
 

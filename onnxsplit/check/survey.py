@@ -1,7 +1,6 @@
-"""Choose lengths for the symbolic dimensions, and run the model at them."""
+"""Run the model, at other lengths too if the first choice does not suit it."""
 
 import functools
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,16 +9,16 @@ from typing import Any, TypeAlias
 from onnx import GraphProto
 
 from ..child import Child
-from ..model import Analysis, Length, Use, choose_lengths, nested_nodes
+from ..model import Analysis, Use, choose_lengths, nested_nodes
 from .case import Case
-from .trace import Failure, Job, Observation, Started
+from .events import Event, Failure, Observation, Started
+from .lengths import Lengths, alternatives, divisible, implied, other_length
+from .trace import Job
 
 Progress: TypeAlias = Callable[[str, int, int], None]
-Lengths: TypeAlias = dict[str, Length]
 
 _MAX_RUNS = 8
 _MAX_CRASHES = 3
-_FALLBACK_LENGTHS = (1, 224, 256)  # one decoding step, and the usual image sizes
 
 
 def static_case(use: Use) -> Case | None:
@@ -38,6 +37,7 @@ class Run:
     lengths: Lengths
     seen: defaultdict[Use, list[Observation]] = field(default_factory=lambda: defaultdict(list))
     failures: list[Failure] = field(default_factory=list)
+    given_sequence: set[Use] = field(default_factory=set)
     was_cut_short: bool = False
 
     def real(self, use: Use) -> list[Case]:
@@ -51,6 +51,11 @@ class Run:
             for case in self.real(use)
             if (case.has_length_error or case.is_uneven) and not has_fixed_length(use, case)
         ]
+
+    def alternatives(self) -> Iterator[Lengths]:
+        misfits = self.misfits()
+        causes = [case.error for case in misfits] + [f.may_depend_on_lengths for f in self.failures]
+        return alternatives(self.lengths, misfits, any(causes))
 
     def score(self) -> tuple[int, int, int]:
         """Higher is better. A run must not win by failing before it reaches a faulty node."""
@@ -82,7 +87,7 @@ class Survey:
     def run(self, graph: GraphProto, given: dict[str, Any], dims: Mapping[str, int] | None) -> Run:
         self._job = replace(self._job, given=given)
         cases = list(filter(None, map(static_case, self._uses)))
-        lengths = _divisible(choose_lengths(graph, given, dims, _implied(cases)), cases)
+        lengths = divisible(choose_lengths(graph, given, dims, implied(cases)), cases)
         if not self._uses:
             return Run(lengths)
         best = self._search(lengths)
@@ -95,7 +100,7 @@ class Survey:
         self.runs.append(best)
         while len(self.runs) < _MAX_RUNS and not self.runs[-1].was_cut_short:
             tried = [_numbers(run.lengths) for run in self.runs]
-            untried = (option for option in _alternatives(best) if _numbers(option) not in tried)
+            untried = (option for option in best.alternatives() if _numbers(option) not in tried)
             if (option := next(untried, None)) is None:
                 break
             self.runs.append(self._trace(option, self._uses))
@@ -111,7 +116,7 @@ class Survey:
             if case.frozen_length is not None and not has_fixed_length(use, case)
             if not ((static := static_case(use)) and static.length in best.lengths)
         ]
-        lengths = {dim: _other_length(length) for dim, length in best.lengths.items()}
+        lengths = {dim: other_length(length) for dim, length in best.lengths.items()}
         if suspects and lengths != best.lengths and not best.was_cut_short:
             self.probe = self._trace(lengths, suspects)
 
@@ -133,7 +138,7 @@ class Survey:
             self._crashes.append(run.failures[-1])
             self._job = replace(self._job, avoid=self._job.avoid.union(filter(None, outputs)))
 
-    def _record(self, run: Run, started: list[Started], event: object) -> None:
+    def _record(self, run: Run, started: list[Started], event: Event) -> None:
         if isinstance(event, Started):
             started.append(event)
             self._progress("Running the model", len(started), self._node_count)
@@ -141,59 +146,9 @@ class Survey:
             run.failures.append(event)
         elif isinstance(event, Observation):
             run.seen[self._analysis.use_of(event.case.node)].append(event)
+        else:
+            run.given_sequence.add(self._analysis.use_of(event.node))
 
 
 def _numbers(lengths: Lengths) -> dict[str, int]:
     return {dim: length.value for dim, length in lengths.items()}
-
-
-def _implied(cases: list[Case]) -> dict[str, int]:
-    """The length that frozen sizes need for each symbol. The first node to ask wins."""
-    return {
-        case.length: case.frozen_length
-        for case in reversed(cases)
-        if isinstance(case.length, str) and case.frozen_length is not None
-    }
-
-
-def _divisible(lengths: Lengths, cases: list[Case]) -> Lengths:
-    """Round each default up, so that it divides into the equal parts that are asked of it."""
-    factors: defaultdict[object, int] = defaultdict(lambda: 1)
-    for case in cases:
-        factors[case.length] = math.lcm(factors[case.length], case.equal_parts or 1)
-    return lengths | {
-        dim: Length(-(-value // factors[dim]) * factors[dim], source)
-        for dim, (value, source) in lengths.items()
-        if source == "default" and factors[dim] <= 2**24
-    }
-
-
-def _alternatives(run: Run) -> Iterator[Lengths]:
-    """Other lengths that might cure what went wrong in a run, the likeliest first."""
-    defaults = {dim: n.value for dim, n in run.lengths.items() if n.source == "default"}
-    misfits = run.misfits()
-    for case in misfits[:2]:
-        length, wanted = case.length, case.frozen_length
-        assert isinstance(length, int)
-        for dim, value in defaults.items():
-            if (
-                wanted is not None
-            ):  # suppose that the axis is this dimension times or plus something
-                scaled = value * wanted // length if length and value * wanted % length == 0 else 0
-                for guess in (scaled, value + wanted - length):
-                    if guess > 0:
-                        yield run.lengths | {dim: Length(guess, "implied")}
-            elif count := case.equal_parts:
-                for guess in (value * count, value + -length % count):
-                    yield run.lengths | {dim: Length(guess, "default")}
-    if any(c.error for c in misfits) or any(f.may_depend_on_lengths for f in run.failures):
-        for guess in _FALLBACK_LENGTHS:
-            yield run.lengths | {d: Length(guess, "default") for d, n in defaults.items() if n > 3}
-        yield run.lengths | {dim: Length(n * 2, "default") for dim, n in defaults.items()}
-
-
-def _other_length(length: Length) -> Length:
-    """Halved where it can be, to keep the second run cheap."""
-    if length.source in ("input", "implied"):
-        return length
-    return length._replace(value=length.value // 2 if length.value > 3 else length.value * 2)

@@ -7,22 +7,21 @@ others, and a node that fails costs only the values that depend on it.
 
 import contextlib
 import math
-from collections import defaultdict
-from collections.abc import Generator, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from onnx import GraphProto, NodeProto, TensorProto
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto
 
 from .._core import run_node
 from ..child import plain_message
 from ..model import (
     OPERATORS,
+    Array,
     InputError,
     TensorType,
     attribute_value,
-    element_type,
     generate,
     is_op,
     names_read,
@@ -35,12 +34,11 @@ from ..model.flatten import FlatModel
 from ..model.samples import MAX_GENERATED_BYTES
 from .case import Case
 from .control import CONTROL_FLOW, Steps, TooLongError
-from .findings import value_findings
-from .stand_ins import with_stand_ins
+from .events import Event, Failure, SequenceInput, Started
+from .observe import Observer
 from .values import Origin, Value, is_placeholder, output_origin, placeholder
 
 _MAX_OUTPUT_BYTES = 2**32
-_CASES_PER_USE = 16  # past this, a loop adds only the cases that show a new fault
 
 
 @dataclass(frozen=True)
@@ -54,28 +52,6 @@ class Job:
     avoid: frozenset[str] = frozenset()  # outputs of nodes that crashed an earlier run
 
 
-class Observation(NamedTuple):
-    """What reached one of our nodes."""
-
-    case: Case
-    is_speculative: bool  # in a branch or body that the run did not enter
-    shape_is_generated: bool
-    has_stand_ins: bool
-
-
-class Started(NamedTuple):
-    """Sent before a node first runs, so that a crash can be put down to it."""
-
-    label: str
-    outputs: tuple[str, ...]
-
-
-class Failure(NamedTuple):
-    label: str
-    cause: str
-    may_depend_on_lengths: bool
-
-
 class _UnknownError(Exception):
     """A value cannot be had, for a reason that is reported elsewhere."""
 
@@ -83,7 +59,7 @@ class _UnknownError(Exception):
 _Plan = list[tuple[NodeProto, list[str]]]
 
 
-def trace(job: Job) -> Iterator[Observation | Started | Failure]:
+def trace(job: Job) -> Iterator[Event]:
     yield from _Tracer(job).run()
 
 
@@ -91,6 +67,21 @@ def _is_unbind(case: Case) -> bool:
     """PyTorch counts on onnxruntime to drop the axis here, so the nodes that follow do too."""
     has_split = any(case.node.input[1:])
     return has_split and attribute_value(case.node, "keepdims") == 0
+
+
+def _values(
+    node: NodeProto, inputs: list[Value | None], results: list[Any], floor: Origin = Origin.CONSTANT
+) -> list[Value]:
+    origin = max(output_origin(node, inputs), floor)
+    return [Value(result, origin) for result in results]
+
+
+def _placeholders(case: Case, data: Array) -> list[Any]:
+    shapes: list[Any] | None = case.parts
+    if shapes is None:
+        raise _UnknownError
+    parts = [placeholder(data.dtype, shape) for shape in shapes]
+    return [parts] if case.node.op_type == "SplitToSequence" else parts
 
 
 class _Tracer:
@@ -102,32 +93,38 @@ class _Tracer:
         self.initializers = {t.name: t for graph in self.graphs for t in graph.initializer}
         self.plans: dict[int, _Plan] = {}
         self.sent: set[Hashable] = set()
-        self.cases: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
+        self.observer = Observer(job.opsets, job.types)
+        self.has_met_fault = False  # later failures are then likely to be its echoes
         self.is_speculative = False
         if job.has_runtime:
             from .kernels import Kernels  # imports onnxruntime
 
             self.kernels = Kernels(job.flat)
 
-    def run(self) -> Iterator[Any]:
+    def run(self) -> Iterator[Event]:
         graph = self.graphs[0]
         plan = self.plan(graph, keep=[])
         needed = {name for node, _ in plan for name in names_read(node)}
-        for seed, (name, flat_name) in enumerate(self.job.flat.inputs.items()):
-            if name in self.job.given:
-                self.values[flat_name] = Value(self.job.given[name], Origin.REAL)
-            elif flat_name in self.initializers:
-                default = self.job.flat.read(self.initializers[flat_name])
-                self.values[flat_name] = Value(default, Origin.REAL)
-            elif flat_name in needed:
-                try:
-                    data = generate(self.job.types[flat_name], self.job.lengths, seed)
-                    self.values[flat_name] = Value(data, Origin.GENERATED)
-                except InputError as error:
-                    self.assume(flat_name)
-                    if flat_name not in self.values:
-                        yield Failure(f"input '{name}'", f"{error}; pass it with --input", False)
+        inputs = zip(self.job.flat.inputs, graph.input, strict=False)
+        for seed, (name, value) in enumerate(inputs):
+            try:
+                if value.name in needed:
+                    self.values[value.name] = self.input_value(name, value, seed)
+            except InputError as error:
+                self.assume(value.name)
+                if value.name not in self.values:
+                    yield Failure(f"input '{name}'", str(error), False)
         yield from self.follow(plan)
+
+    def input_value(self, name: str, value: ValueInfoProto, seed: int) -> Value:
+        if name in self.job.given:
+            return Value(self.job.given[name], Origin.REAL)
+        if value.name in self.initializers:
+            return Value(self.job.flat.read(self.initializers[value.name]), Origin.REAL)
+        if value.type.HasField("sequence_type"):
+            kind = TensorType.of(value.type.sequence_type.elem_type)
+            return Value([generate(kind, self.job.lengths, seed)] * 2, Origin.GENERATED_SHAPE)
+        return Value(generate(self.type_of(value.name), self.job.lengths, seed), Origin.GENERATED)
 
     def plan(self, graph: GraphProto, keep: list[str]) -> _Plan:
         """The nodes that lead to a watched node or to `keep`, each with the values it uses last."""
@@ -145,7 +142,7 @@ class _Tracer:
     def watches(self, node: NodeProto) -> bool:
         return is_op(node, *OPERATORS) and node.name in self.job.opsets
 
-    def follow(self, plan: _Plan) -> Iterator[Any]:
+    def follow(self, plan: _Plan) -> Iterator[Event]:
         for node, finished in plan:
             yield from self.step(node)
             for name in finished:
@@ -159,7 +156,7 @@ class _Tracer:
         yield from self.follow(self.plans[id(graph)])
         return [self.value(name) for name in outputs]
 
-    def step(self, node: NodeProto) -> Iterator[Any]:
+    def step(self, node: NodeProto) -> Iterator[Event]:
         outputs: list[Value] = []
         if self.is_new(node.name, *node.output):
             yield Started(node.name, tuple(node.output))
@@ -168,8 +165,9 @@ class _Tracer:
         except _UnknownError:
             pass
         except Exception as error:
-            if not self.is_speculative and self.is_new("failed", *node.output):
-                is_lasting = isinstance(error, TooLongError | NotImplementedError | InputError)
+            is_lasting = isinstance(error, TooLongError | NotImplementedError | InputError)
+            is_excused = self.is_speculative or (self.has_met_fault and not is_lasting)
+            if not is_excused and self.is_new("failed", *node.output):
                 yield Failure(node.name, plain_message(str(error)), not is_lasting)
         for position, name in enumerate(node.output):
             if position < len(outputs) and outputs[position].data is not None:
@@ -187,11 +185,8 @@ class _Tracer:
         if is_op(node, *CONTROL_FLOW):
             return (yield from CONTROL_FLOW[node.op_type](node, inputs, self.run_body))
         if is_op(node, *OPERATORS):
-            results = yield from self.run_ours(node, inputs)
-        else:
-            results = self.run_other(node, [value and value.data for value in inputs])
-        origin = output_origin(node, inputs)
-        return [Value(result, origin) for result in results]
+            return (yield from self.run_ours(node, inputs))
+        return _values(node, inputs, self.run_other(node, [v and v.data for v in inputs]))
 
     def run_other(self, node: NodeProto, inputs: list[Any]) -> list[Any]:
         if is_op(node, "Constant") and isinstance(t := attribute_value(node, "value"), TensorProto):
@@ -209,53 +204,32 @@ class _Tracer:
             raise _UnknownError
         return self.kernels.run(node, inputs)
 
-    def run_ours(self, node: NodeProto, inputs: list[Any]) -> Generator[Any, None, list[Any]]:
-        if not any(inputs[:1]) or any(isinstance(v.data, list) for v in filter(None, inputs)):
+    def run_ours(self, node: NodeProto, inputs: list[Any]) -> Steps:
+        if any(isinstance(value.data, list) for value in filter(None, inputs)):
+            if self.is_new("sequence", *node.output):
+                yield SequenceInput(node)
             raise _UnknownError
-        observation = self.observe(node, inputs[0], inputs[1:])
+        if not any(inputs[:1]):
+            raise _UnknownError
+        observation = self.observer.observe(node, inputs, self.is_speculative)
+        if self.watches(node) and self.observer.is_news(observation):
+            # replace() leaves the cached shapes out of the message.
+            yield observation._replace(case=replace(observation.case))
         case, data = observation.case, inputs[0].data
-        if self.watches(node) and self.is_worth_sending(observation):
-            yield observation._replace(case=replace(case))
-        if case.parts is None:
-            raise _UnknownError
-        if self.job.has_runtime and _is_unbind(case):
-            return self.kernels.run(node, [data, *case.indices])
-        if not is_placeholder(data):
-            return run_node(node, [data, *case.indices])
-        parts = [placeholder(data.dtype, shape) for shape in case.parts]  # type: ignore[arg-type]
-        return [parts] if node.op_type == "SplitToSequence" else parts
+        if case.has_length_error and case.frozen_length is not None:
+            # Go on with the parts that the node asks for, so that it hides no other node.
+            self.has_met_fault |= not self.is_speculative
+            results = _placeholders(case.with_length(case.frozen_length), data)
+            return _values(node, inputs, results, floor=Origin.GENERATED)
+        if case.error or is_placeholder(data):
+            results = _placeholders(case, data)
+        elif self.job.has_runtime and _is_unbind(case):
+            results = self.kernels.run(node, [data, *case.indices])
+        else:
+            results = run_node(node, [data, *case.indices])
+        return _values(node, inputs, results)
 
-    def observe(self, node: NodeProto, data: Value, indices: list[Value | None]) -> Observation:
-        origins = [value.origin if value else Origin.CONSTANT for value in indices]
-        case = Case(
-            node,
-            self.job.opsets.get(node.name),
-            element_type(data.data.dtype),
-            data.data.shape,
-            tuple(value and value.data for value in indices),
-            tuple(origin == Origin.CONSTANT for origin in origins),
-        )
-        free = [origin >= Origin.GENERATED for origin in origins]
-        needs_stand_ins = any(free) and (case.error is not None or case.is_empty)
-        if needs_stand_ins:
-            declared = [self.type_of(name).concrete_shape({}) for name in node.input[1:]]
-            fixed = [shape is not None or not f for shape, f in zip(declared, free, strict=True)]
-            case = with_stand_ins(case, free, fixed)
-        shape_is_generated = data.origin == Origin.GENERATED_SHAPE
-        return Observation(case, self.is_speculative, shape_is_generated, needs_stand_ins)
-
-    def is_worth_sending(self, observation: Observation) -> bool:
-        case = observation.case
-        use = case.node.name, case.node.doc_string, observation.is_speculative
-        seen, key = self.cases[use], case.key()
-        if key in seen:
-            return False
-        has_news = self.is_new(use, *(finding.code for finding in value_findings(case)))
-        if has_news or len(seen) < _CASES_PER_USE:
-            seen.add(key)
-        return key in seen
-
-    def speculate(self, node: NodeProto, graph: GraphProto) -> Iterator[Any]:
+    def speculate(self, node: NodeProto, graph: GraphProto) -> Iterator[Event]:
         """Run a subgraph that the model passed by, once, for the shapes inside it."""
         for position, value in enumerate(graph.input):
             self.assume(value.name)

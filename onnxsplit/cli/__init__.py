@@ -14,7 +14,7 @@ from ..model import InputError, printable
 
 __all__ = ["main"]
 
-_COMMANDS = ("check",)
+_COMMANDS = ("check", "fix", "conform")
 _EPILOG = """\
 examples:
   onnxsplit check model.onnx                find faulty nodes, and compare with onnxruntime

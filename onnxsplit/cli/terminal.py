@@ -49,6 +49,7 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
         *columns, console=console, transient=True, disable=not sys.stderr.isatty()
     ) as bar:
         task = bar.add_task("Loading", total=None)
+        # The bar never fills, since rich would stop its clock between two stages.
         yield lambda stage, done, total: bar.update(
             task, description=printable(stage), completed=done, total=total + 1
         )

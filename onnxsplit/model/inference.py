@@ -16,7 +16,8 @@ def declared_types(flat: ModelProto) -> dict[str, TensorType]:
     types = {}
     for scope in scopes(flat):
         graph = scope.body
-        assert isinstance(graph, GraphProto)
+        if not isinstance(graph, GraphProto):
+            continue
         types.update({t.name: TensorType(t.data_type, tuple(t.dims)) for t in graph.initializer})
         for value in (*graph.output, *graph.value_info, *graph.input):
             kind = TensorType.of(value.type)

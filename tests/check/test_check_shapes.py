@@ -199,3 +199,21 @@ def test_a_run_that_fails_early_does_not_hide_errors(check):
         a, b = Split(y, s)
         c, d = Split(y, s) }""")
     assert [codes(node) for node in report.nodes] == [["sizes-sum"]] * 2
+
+
+def test_frozen_sizes_imply_the_sides_of_an_image(check):
+    report = check("""g (float[batch, 1, h, w] x) => () <int64[2] s = {320, 80}> {
+        y = Flatten(x)
+        a, b = Split<axis = 1>(y, s) }""")
+    assert report.dims == {"batch": (1, "default"), "h": (20, "implied"), "w": (20, "implied")}
+    assert (codes(report.nodes[0]), verdicts(report)) == (["frozen-sizes"], ["match"])
+
+
+def test_nodes_behind_a_wrong_sum_are_still_compared(check):
+    report = check("""g (float[6] x) => () <int64[2] s = {4, 80}> {
+        a, b = Split(x, s)
+        c, d = Split<num_outputs = 2>(a)
+        y = Add(a, b)
+        e = Split<num_outputs = 1>(y) }""")
+    assert [finding.code for finding in report.findings] == ["sizes-sum"]
+    assert (report.nodes[1].sizes, verdicts(report)[1:]) == ([2, 2], ["match", "skipped"])

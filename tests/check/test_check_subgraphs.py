@@ -125,3 +125,12 @@ def test_nodes_after_an_unbind_are_not_blamed_for_it(check):
         a, b = Split<axis = -1, num_outputs = 2>(row) }""")
     assert (report.nodes[0].sizes, report.nodes[1].sizes) == ([1, 1, 1, 1], [2, 2])
     assert (report.nodes[1].findings, report.nodes[1].onnxruntime) == ([], "match")
+
+
+def test_a_sequence_is_not_a_tensor(check):
+    report = check("""g (seq(float[3, 4]) xs) => () <int64 i = {1}, int64[1] s = {1}> {
+        x = SequenceAt(xs, i)
+        a = Slice(x, s, s)
+        b = Slice(xs, s, s) }""")
+    assert [codes(node) for node in report.nodes] == [[], ["data-type"]]
+    assert verdicts(report) == ["match", "skipped"]

@@ -28,6 +28,7 @@ def test_element_types(check, dtype):
 def test_a_type_that_onnxruntime_lacks_is_no_failure(replace_onnxruntime):
     replace_onnxruntime(
         "__version__ = '0'\n"
+        "def set_seed(seed): pass\n"
         "class SessionOptions: pass\n"
         "def InferenceSession(model, *args, **kwargs):\n"
         "    if b'Split' in model: raise RuntimeError('NOT_IMPLEMENTED : no kernel')\n"
