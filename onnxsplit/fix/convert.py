@@ -1,0 +1,165 @@
+"""Move a node of any other operator to another opset, with onnx's converter.
+
+The converter sees one node at a time. Given a whole model it drops functions and metadata, cannot
+take over 2 GB, edits a Softmax's neighbours, and does not say which node it stopped at.
+"""
+
+import math
+import re
+
+import numpy as np
+from onnx import AttributeProto, ModelProto, NodeProto, defs, helper, numpy_helper
+
+from ..child import Child
+from ..model import Array, attribute_value, subgraphs
+from .emit import END, Emitter
+from .intent import without_attribute
+from .patch import Job, Patch, rank_of
+from .result import FixError
+from .survey import Subject
+
+# From these opsets on, an operator only gained types and optional attributes. The converter has no
+# way down for them, and onnx's full checker sees to the types.
+_SAME_SINCE = {
+    "BatchNormalization": 9,
+    "Constant": 1,
+    "Identity": 1,
+    "If": 1,
+    "Loop": 1,
+    "Pow": 7,
+    "Reshape": 5,
+    "Scan": 9,
+    "Shape": 1,
+}
+_SOFTMAX_PER_AXIS = 13
+_MAX_CONSTANT_ELEMENTS = 64
+
+
+class Converter:
+    """Plans each node's move. Nodes that differ only in names are converted once."""
+
+    def __init__(self, child: Child) -> None:
+        self._child = child
+        self._done: dict[tuple[bytes, int], ModelProto] = {}
+
+    def plan(self, subject: Subject, job: Job) -> Patch | None:
+        op_type, source, target = subject.node.op_type, subject.scope.opset, job.target(subject)
+        schema = _schema(op_type, target)
+        if schema.since_version == _schema(op_type, source).since_version:
+            return None
+        emit = job.emitter(subject)
+        if min(source, target) >= _SAME_SINCE.get(op_type, math.inf):
+            if all(attribute.name in schema.attributes for attribute in subject.node.attribute):
+                return None
+            _drop_new_attributes(subject, emit)
+        elif any(subgraphs(subject.node)):
+            raise FixError(f"{op_type} has another meaning there")
+        else:
+            _refuse_inner_softmax(subject, target)
+            before = _isolated(subject)
+            after = self._convert(before, target)
+            if _outline(after) == _outline(before):
+                return Patch([], "")
+            _splice(subject.node, after, emit)
+        return Patch([(subject, emit.take(subject.node))], "")
+
+    def _convert(self, model: ModelProto, target: int) -> ModelProto:
+        key = model.SerializeToString(), target
+        if key not in self._done:
+            outcome = self._child.call("onnx.version_converter:convert_version", model, target)
+            if not outcome.ok:
+                cause = re.sub(r"^.*Assertion `.*` failed: ", "", outcome.message).replace("$", "")
+                raise FixError(f"onnx's converter {'says: ' * bool(outcome.exception)}{cause}")
+            self._done[key] = outcome.value
+        return self._done[key]
+
+
+def _schema(op_type: str, opset: int) -> defs.OpSchema:
+    try:
+        return defs.get_schema(op_type, opset)
+    except defs.SchemaError:
+        raise FixError(f"{op_type} does not exist at opset {opset}") from None
+
+
+def _drop_new_attributes(subject: Subject, emit: Emitter) -> None:
+    """Say the same without the attributes that the target opset lacks."""
+    node = subject.bound()
+    if node.op_type == "Shape":
+        start, end = attribute_value(node, "start", 0), attribute_value(node, "end", END)
+        emit.cut(emit.node("Shape", node.input), 0, start, end, node.output[0])
+    elif node.op_type == "Constant" and (value := subject.output_constant()) is not None:
+        emit.node("Constant", [], node.output, value=numpy_helper.from_array(value))
+    else:
+        known = _schema(node.op_type, emit.opset).attributes
+        for attribute in [a for a in node.attribute if a.name not in known]:
+            if not _has_no_effect(subject, attribute):
+                raise FixError(f"{node.op_type} has no attribute {attribute.name} there")
+            node = without_attribute(node, attribute.name)
+        emit.nodes.append(node)
+
+
+def _has_no_effect(subject: Subject, attribute: AttributeProto) -> bool:
+    if attribute.name == "allowzero" and attribute.i:
+        shape = subject.constant(1)
+        return shape is not None and bool(np.all(shape))
+    return attribute.name in ("allowzero", "training_mode") and not attribute.i
+
+
+def _refuse_inner_softmax(subject: Subject, target: int) -> None:
+    """The converter lets this through, though the older Softmax spans all axes from `axis` on."""
+    if subject.node.op_type in ("Softmax", "LogSoftmax") and (
+        target < _SOFTMAX_PER_AXIS <= subject.scope.opset
+    ):
+        axis = attribute_value(subject.bound(), "axis", -1)
+        if axis not in (-1, (rank_of(subject.type(0).shape) or 0) - 1):
+            raise FixError(f"there it cannot work on axis {axis} alone, only on the last one")
+
+
+def _isolated(subject: Subject) -> ModelProto:
+    """A model of just this node, with names that say only each value's position."""
+    bound = subject.bound()
+    inputs = [name and f"in{i}" for i, name in enumerate(bound.input)]
+    outputs = [name and f"out{i}" for i, name in enumerate(bound.output)]
+    node = NodeProto(op_type=bound.op_type, input=inputs, output=outputs, attribute=bound.attribute)
+    graph = helper.make_graph([node], "node", [], [])
+    graph.output.extend(map(helper.make_empty_tensor_value_info, filter(None, outputs)))
+    for position, name in enumerate(inputs):
+        element, shape = subject.type(position)
+        if (value := _setting(subject, position)) is not None:
+            graph.initializer.append(numpy_helper.from_array(value, name))
+        elif name and element:
+            dims = shape and [dim if isinstance(dim, int) else None for dim in shape]
+            graph.input.append(helper.make_tensor_value_info(name, element, dims))
+        elif name:
+            graph.input.add(name=name)
+    imports = [helper.make_opsetid("", subject.scope.opset)]
+    return helper.make_model(graph, opset_imports=imports, ir_version=8)
+
+
+def _setting(subject: Subject, position: int) -> Array | None:
+    """A constant input such as axes or scales, which the converter may need to read."""
+    shape = subject.type(position).shape
+    if shape and math.prod(n for n in shape if isinstance(n, int)) > _MAX_CONSTANT_ELEMENTS:
+        return None
+    value = subject.constant(position) if position else None
+    return value if value is not None and value.size <= _MAX_CONSTANT_ELEMENTS else None
+
+
+def _outline(model: ModelProto) -> list[object]:
+    return [
+        (node.op_type, list(node.input), {a.name: a for a in node.attribute})
+        for node in model.graph.node
+    ]
+
+
+def _splice(old: NodeProto, converted: ModelProto, emit: Emitter) -> None:
+    """Emit the converter's nodes under the model's own names."""
+    names = {f"in{i}": name for i, name in enumerate(old.input)} | {"": ""}
+    names |= {f"out{i}": name for i, name in enumerate(old.output)}
+    for tensor in converted.graph.initializer:
+        if tensor.name not in names:
+            names[tensor.name] = emit.node("Constant", [], value=tensor)
+    for node in converted.graph.node:
+        names |= {name: emit.fresh("value") for name in node.output if name not in names}
+        emit.node(node.op_type, [names[n] for n in node.input], [names[n] for n in node.output])
+        emit.nodes[-1].attribute.extend(node.attribute)

@@ -1,0 +1,48 @@
+"""Run nodes as they are meant: our operators by our own code, the rest by onnx's reference."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from onnx import GraphProto, NodeProto, ValueInfoProto, helper
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
+
+from .._core import prepare_node
+from ..model import OPERATORS, nested_nodes
+from .intent import intended
+
+
+class _Intended(OpRun):
+    """Unlike `onnxsplit.reference.OPS`, this takes a node in any form."""
+
+    op_schema = None
+
+    def __init__(self, node: NodeProto, run_params: dict[str, Any], schema: Any = None) -> None:
+        super().__init__(node, run_params, schema)
+        self._prepared = prepare_node(intended(node, run_params["opsets"][""]))
+
+    def _run(self, *inputs: Any, **attributes: Any) -> Any:
+        return tuple(self._prepared(*inputs))
+
+    def run(self, *inputs: Any, **context: Any) -> Any:
+        return self._run(*inputs)
+
+
+_OPS = [type(op_type, (_Intended,), {}) for op_type in OPERATORS]
+
+
+def graph_evaluator(graph: GraphProto, opsets: Mapping[str, int]) -> ReferenceEvaluator:
+    """The graph is edited: a blank output would overwrite the evaluator's mark for no input."""
+    for node in nested_nodes(graph.node):
+        if node.op_type in OPERATORS:
+            node.output[:] = [name or "(unused)" for name in node.output]
+    return ReferenceEvaluator(graph, opsets=dict(opsets), new_ops=_OPS)
+
+
+def node_evaluator(
+    nodes: Sequence[NodeProto], outputs: Sequence[str], opset: int
+) -> ReferenceEvaluator:
+    graph = helper.make_graph(nodes, "nodes", [], [ValueInfoProto(name=name) for name in outputs])
+    for node in graph.node:
+        node.domain = ""
+    return graph_evaluator(graph, {"": opset})

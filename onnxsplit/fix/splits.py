@@ -1,0 +1,183 @@
+"""Plan the rewrite of a Split."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+from onnx import NodeProto
+
+from .._core import SplitError, prepare_node
+from ..check.layout import counted, listing
+from ..model import Array, attribute_value, form_error, numpy_dtype
+from .emit import END, Emitter, Index, Indices, allows, portable_axis
+from .intent import intended, optional_input, without_attribute
+from .patch import Job, Patch, output_shapes, rank_of
+from .result import FixError
+from .shapes import MAX_OUTPUTS
+from .survey import Subject, View, axis_length
+from .trials import axis_trials
+
+
+def plan_split(subject: Subject, job: Job) -> Patch | None:
+    target = job.target(subject)
+    reasons = {reason for view in subject.views for reason in _reasons(subject, view, target)}
+    if subject.label in job.uneven and not optional_input(subject.node, 1):
+        reasons.add("uneven")
+    if not (reasons or job.to_slice):
+        return _name_blanks(subject, job) if "" in subject.node.output else None
+    meaning, emit = intended(subject.bound(), subject.scope.opset), job.emitter(subject)
+    node = _complete(meaning, emit)
+    message = _rewrite(subject, node, emit, job.to_slice, "uneven" in reasons)
+    if (unnamed := len(node.output) - sum(map(bool, subject.node.output))) and not job.to_slice:
+        message += f"; {_named(unnamed)}"
+    nodes = emit.take(subject.node, node.output)
+    trials = axis_trials(subject, meaning, len(node.output))
+    return Patch([(subject, nodes)], message, [meaning], trials)
+
+
+def _reasons(subject: Subject, view: View, target: int) -> set[str]:
+    """Why one call needs the node rewritten. Raises if no rewrite could be right."""
+    if any(attribute.ref_attr_name for attribute in view.node.attribute):
+        return set() if target == subject.scope.opset else {"form"}
+    node = intended(view.node, subject.scope.opset)
+    prepare_node(node)
+    whole = _complete(node, None)
+    sizes = _fixed_sizes(whole, view)
+    reasons = set()
+    if not _is_legal(view, subject.scope.opset, target) or len(whole.output) > len(node.output):
+        reasons.add("form")
+    if sizes and attribute_value(node, "num_outputs") and _is_risky(sizes):
+        reasons.add("uneven")
+    return reasons
+
+
+def _is_risky(sizes: list[int]) -> bool:
+    """Uneven, empty, or too long for the float32 in which onnxruntime divides."""
+    return len(set(sizes)) > 1 or 0 in sizes or int(np.float32(sum(sizes))) != sum(sizes)
+
+
+def _is_legal(view: View, source: int, target: int) -> bool:
+    node, axis = view.node, attribute_value(view.node, "axis", 0)
+    if form_error(node, source) or form_error(node, target):
+        return False
+    if source != target and portable_axis(axis, rank_of(view.type(0).shape), target) != axis:
+        return False
+    dtype = numpy_dtype(view.type(1).element)
+    if not optional_input(node, 1) or dtype is None:
+        return True
+    if allows(target, "Split", 1, split=[1]):  # Split-1 takes sizes of the data's own type.
+        return view.type(1).element == view.type(0).element
+    try:
+        output_shapes(node, None, np.zeros(len(node.output), dtype), opset=target)
+    except SplitError as error:
+        return error.code != "index-type"
+    return True
+
+
+def _complete(node: NodeProto, emit: Emitter | None) -> NodeProto:
+    """A copy with a named output for every part."""
+    count = attribute_value(node, "num_outputs", len(node.output))
+    if count > max(MAX_OUTPUTS, len(node.output)):
+        raise FixError(f"num_outputs={count} leaves too many omitted outputs to name")
+    names = [*node.output, *[""] * (count - len(node.output))]
+    copy = without_attribute(node, "")
+    copy.output[:] = [
+        name or (emit.fresh(f"unused_{i}") if emit else f"unused_{i}")
+        for i, name in enumerate(names)
+    ]
+    return copy
+
+
+def _fixed_sizes(node: NodeProto, source: Subject | View) -> list[int] | None:
+    """The lengths of the parts, if they are the same on every input."""
+    given: Array | None = source.constant(1)
+    if given is None and optional_input(node, 1) and attribute_value(node, "split") is not None:
+        raise FixError("it has sizes both as an attribute and as an input that is not constant")
+    axis = attribute_value(node, "axis", 0)
+    sizes = [shape[axis] for shape in output_shapes(node, source.type(0).shape, given)]
+    return sizes if all(isinstance(size, int) for size in sizes) else None
+
+
+def _name_blanks(subject: Subject, job: Job) -> Patch:
+    node = without_attribute(subject.node, "")
+    emit = job.emitter(subject)
+    node.output[:] = [name or emit.fresh(f"unused_{i}") for i, name in enumerate(node.output)]
+    return Patch([(subject, [node])], _named(list(subject.node.output).count("")))
+
+
+def _named(count: int) -> str:
+    return f"named {counted(count, 'blank or omitted output')}"
+
+
+def _rewrite(subject: Subject, node: NodeProto, emit: Emitter, to_slice: bool, uneven: bool) -> str:
+    """Emit the new nodes, and say what they are."""
+    data, shape, count = node.input[0], subject.type(0).shape, len(node.output)
+    axis = portable_axis(attribute_value(node, "axis", 0), rank_of(shape), emit.opset)
+    sizes: Indices | None = _fixed_sizes(node, subject)
+    detail = f"sizes {listing(sizes)}" if sizes else "sizes computed in the graph"
+    if sizes is None and optional_input(node, 1):
+        sizes, detail = emit.as_int64(node.input[1], subject.type(1).element), "the same sizes"
+    if to_slice or not emit.can_split("computed" if sizes is None else sizes):
+        _slices(subject, emit, axis, sizes, count)
+        made = sum(map(bool, subject.node.output))
+        return f"replaced by {counted(made, 'Slice node')} with {detail}"
+    if sizes is None and not uneven and allows(emit.opset, "Split", 1, num_outputs=1):
+        emit.node("Split", [data], node.output, axis=axis, num_outputs=count)
+        return f"{_old_form(subject)} -> num_outputs={count}"
+    if sizes is None:
+        chunk, length = _chunk(emit, data, axis, count)
+        last = emit.arithmetic("Sub", length, emit.arithmetic("Mul", chunk, count - 1))
+        sizes = emit.vector([*[chunk] * (count - 1), last])
+    emit.split(data, axis, sizes, node.output)
+    form = "an input" if len(emit.nodes[-1].input) > 1 else "an attribute"
+    return f"{_old_form(subject)} -> {detail} as {form}"
+
+
+def _old_form(subject: Subject) -> str:
+    node, forms = subject.bound(), []
+    if attribute_value(node, "split") is not None:
+        forms.append("sizes as an attribute")
+    if optional_input(node, 1):
+        forms.append("sizes as an input")
+    if count := attribute_value(node, "num_outputs"):
+        forms.append(f"num_outputs={count}")
+    return " and ".join(forms) or "no sizes"
+
+
+def _chunk(emit: Emitter, data: str, axis: int, count: int) -> tuple[Index, Index]:
+    """The length of all parts but the last under the Split-18 rule, and that of the axis."""
+    length = emit.length(data, axis)
+    return emit.arithmetic("Div", emit.arithmetic("Add", length, count - 1), count), length
+
+
+def _slices(subject: Subject, emit: Emitter, axis: int, sizes: Indices | None, count: int) -> None:
+    data, shape, outputs = subject.node.input[0], subject.type(0).shape, subject.node.output
+    if sizes is None:
+        chunk, _ = _chunk(emit, data, axis, count)
+        inner = range(1, min(count, len(outputs) + 1))
+        edges: list[Index] = [0, *(emit.arithmetic("Mul", chunk, i) for i in inner), END]
+    else:
+        data, edges = checked_edges(emit, data, shape, axis, sizes, count)
+    for output, (start, end) in zip(outputs, pairwise(edges), strict=False):
+        if output:
+            emit.cut(data, axis, start, end, output)
+
+
+def checked_edges(
+    emit: Emitter,
+    data: str,
+    shape: Sequence[int | str | None] | None,
+    axis: int,
+    sizes: Indices,
+    count: int,
+) -> tuple[str, list[Index]]:
+    """The data to slice, and the edges of the parts.
+
+    Split fails if the sizes do not add up to the length, where Slice would silently drop the rest.
+    So data of a length that is not known to fit goes through a check.
+    """
+    items = (emit.item(sizes, i) for i in range(count))
+    edges = [0, *accumulate(items, lambda edge, size: emit.arithmetic("Add", edge, size))]
+    if axis_length(shape, axis) != edges[-1]:
+        data = emit.require_length(data, None if shape is None else len(shape), axis, edges[-1])
+    return data, edges

@@ -1,0 +1,158 @@
+"""Write models to a scratch folder, and move the good one into place."""
+
+import filecmp
+import hashlib
+import io
+import itertools
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+from onnx import ModelProto, TensorProto, serialization
+from onnx.external_data_helper import uses_external_data
+
+from ..model import DataFolder, Extent, InputError, LoadedModel, all_tensors
+
+_DATA_NAME = "weights"
+_INLINE_BELOW = 1024  # shape inference cannot read sizes and axes from external data
+_INLINE_LIMIT = 2**31 - 2**24  # protobuf's limit, less room for the graph
+_BLOCK = 2**22
+_ALIGN_FROM, _ALIGNMENT = 2**20, 2**16  # so that runtimes can map large tensors, on Windows too
+
+
+def copy_of(model: ModelProto) -> ModelProto:
+    copy = ModelProto()
+    copy.CopyFrom(model)
+    return copy
+
+
+def load_external_data(model: ModelProto, data: DataFolder) -> None:
+    for tensor in filter(uses_external_data, all_tensors(model)):
+        _inline(tensor, data.locate(tensor))
+
+
+def _inline(tensor: TensorProto, extent: Extent) -> None:
+    with extent.file.open("rb") as file:
+        file.seek(extent.offset)
+        tensor.raw_data = file.read(extent.length)
+    tensor.ClearField("external_data")
+    tensor.ClearField("data_location")
+
+
+class Store:
+    """A folder of models that share one file of external data, which holds each tensor once."""
+
+    def __init__(self, folder: Path, source: DataFolder) -> None:
+        self._folder, self._source = folder, source
+        self._data_file = folder / _DATA_NAME
+        self._offsets: dict[Extent | bytes, int] = {}
+
+    def save(self, model: ModelProto, name: str) -> Path:
+        """Save the model, which is not changed."""
+        path = self._folder / name
+        _write(self._relocated(model), path)
+        return path
+
+    def _relocated(self, model: ModelProto) -> ModelProto:
+        is_huge = sum(len(tensor.raw_data) for tensor in all_tensors(model)) > _INLINE_LIMIT
+        if not is_huge and not any(map(uses_external_data, all_tensors(model))):
+            return model
+        model = copy_of(model)
+        for tensor in all_tensors(model):
+            if uses_external_data(tensor):
+                self._copy_external(tensor, self._source.locate(tensor))
+            elif is_huge and len(raw := tensor.raw_data) >= _INLINE_BELOW:
+                self._put(tensor, hashlib.sha256(raw).digest(), io.BytesIO(raw), len(raw))
+        return model
+
+    def _copy_external(self, tensor: TensorProto, extent: Extent) -> None:
+        if extent.length < _INLINE_BELOW:
+            _inline(tensor, extent)
+            return
+        with extent.file.open("rb") as file:
+            file.seek(extent.offset)
+            self._put(tensor, extent, file, extent.length)
+
+    def _put(self, tensor: TensorProto, key: Extent | bytes, source: IO[bytes], size: int) -> None:
+        if key not in self._offsets:
+            with self._data_file.open("ab") as file:
+                file.write(bytes(-file.tell() % (_ALIGNMENT if size >= _ALIGN_FROM else 64)))
+                self._offsets[key] = file.tell()
+                for done in range(0, size, _BLOCK):
+                    file.write(source.read(min(_BLOCK, size - done)))
+        tensor.ClearField("raw_data")
+        tensor.ClearField("external_data")
+        tensor.data_location = TensorProto.EXTERNAL
+        fields = {"location": _DATA_NAME, "offset": self._offsets[key], "length": size}
+        for field, value in fields.items():
+            tensor.external_data.add(key=field, value=str(value))
+
+    def publish(self, staged: Path, output: Path, inputs: Iterable[Path]) -> list[Path]:
+        """Move a saved model to `output`, and return the files that make it up.
+
+        The data goes first, and replaces no other data. So `output` is whole at every moment, and
+        so is any other model that refers to an earlier data file.
+        """
+        files = [output]
+        if self._data_file.exists():
+            files.append(data := self._data_path(output, list(inputs)))
+            _point_to(staged, data.name)
+            if not data.exists():
+                _move(self._data_file, data, like=output)
+        _move(staged, output, like=output)
+        return files
+
+    def _data_path(self, output: Path, inputs: list[Path]) -> Path:
+        """A free name, or that of an earlier result with the very same bytes."""
+        for suffix in itertools.chain([""], (f".{n}" for n in itertools.count(1))):
+            path = output.with_name(f"{output.name}{suffix}.data")
+            is_own = path.is_file() and not path.is_symlink() and not _is_among(path, inputs)
+            if not os.path.lexists(path) or (is_own and filecmp.cmp(path, self._data_file, False)):
+                break
+        return path
+
+
+def _write(model: ModelProto, path: Path) -> None:
+    path.write_bytes(model.SerializeToString())
+
+
+def _point_to(path: Path, location: str) -> None:
+    model = ModelProto.FromString(path.read_bytes())
+    for tensor in filter(uses_external_data, all_tensors(model)):
+        tensor.external_data[0].value = location
+    _write(model, path)
+
+
+def _move(source: Path, target: Path, like: Path) -> None:
+    with source.open("r+b") as file:
+        os.fsync(file.fileno())
+    if like.exists():  # a private file stays private
+        shutil.copymode(like, source)
+    source.replace(target)
+
+
+def files_of(model: LoadedModel) -> set[Path]:
+    """The model's file and those of its external data."""
+    tensors = filter(uses_external_data, all_tensors(model.proto))
+    return {model.data.locate(t).file for t in tensors} | ({model.path} if model.path else set())
+
+
+def check_output(output: Path, inputs: Iterable[Path]) -> None:
+    """Raise `InputError` unless the model can go to `output` with nothing lost."""
+    if not output.parent.is_dir():
+        raise InputError(f"{output}: the folder {output.parent} does not exist")
+    if output.exists() and not output.is_file():
+        raise InputError(f"{output}: the output must be a regular file")
+    if _is_among(output, inputs):
+        raise InputError(f"{output}: this is one of the input files; choose another output")
+    if serialization.registry.get_format_from_file_extension(output.suffix) not in (
+        None,
+        "protobuf",
+    ):
+        raise InputError(f"{output}: onnx reads {output.suffix} as text; name the output .onnx")
+
+
+def _is_among(path: Path, files: Iterable[Path]) -> bool:
+    return path.exists() and any(map(path.samefile, files))

@@ -1,0 +1,114 @@
+"""Moving a model to another opset."""
+
+import numpy as np
+import pytest
+from fix_helpers import (
+    assert_outputs,
+    fixed,
+    model_of,
+    nodes_of,
+    numbered,
+    parts,
+    run,
+    split_model,
+    stated_sizes,
+)
+from onnx import helper
+
+from onnxsplit import FixError, fix_model
+
+ATTENTION = """(float[batch, tokens, 6] x) => (float[?, ?] y, int64[1] length)
+    <int64[1] last = {2}, int64[2] rows = {-1, 2}> {
+        q, k, v = Split <axis=-1, num_outputs=3> (x)
+        kt = Transpose <perm=[0, 2, 1]> (k)
+        scores = MatMul(q, kt)
+        weights = Softmax(scores)
+        same = Shape(weights)
+        again = Reshape(weights, same)
+        mixed = MatMul(again, v)
+        mean = ReduceMean(mixed, last)
+        half = Constant <value_float=0.5> ()
+        scaled = Mul(mean, half)
+        sum = Add(mixed, scaled)
+        y = Reshape <allowzero=1> (sum, rows)
+        length = Shape <start=1, end=2> (x) }"""
+
+
+@pytest.mark.parametrize("opset", [11, 13, 17, 21])
+def test_other_operators_move_too(opset):
+    original = model_of(18, ATTENTION)
+    model, changes = fixed(original, opset=opset)
+    assert model.opset_import[0].version == opset
+    assert changes[-1].message.startswith(f"opset 18 -> {opset}")
+    x = np.random.default_rng(0).random((3, 5, 6), np.float32)
+    for actual, expected in zip(run(model, x=x), run(original, x=x), strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-5)
+
+
+def test_moving_up_adds_the_converter_s_nodes_under_free_names():
+    graph = """(float[2, 3, 4] x) => (float[2, 3, 4] y, float[2, 1, 4] in0) {
+        y = Softmax <axis=1> (x)
+        in0 = ReduceSum <axes=[1]> (y) }"""
+    original = model_of(11, graph, ir_version=6)
+    model, _ = fixed(original, opset=18)
+    assert model.ir_version == 8
+    assert_outputs(model, run(original, x=numbered(2, 3, 4)), x=numbered(2, 3, 4))
+
+
+@pytest.mark.parametrize("opset", [1, 2, 11, 13])
+def test_split_reaches_every_older_version(opset):
+    model, _ = fixed(split_model(18, 7, 3, "num_outputs=3"), opset=opset)
+    assert stated_sizes(model) == [[3, 3, 1]]
+
+
+def test_equal_parts_of_a_dynamic_axis_move_up_as_num_outputs():
+    model, _ = fixed(split_model(11, "n", 2), opset=18)
+    assert helper.get_node_attr_value(nodes_of(model, "Split")[0], "num_outputs") == 2
+    assert_outputs(model, parts(numbered(8), [4, 4]), x=numbered(8))
+
+
+SLICE = """(float[3, 5] x) => (float[?, ?] y)
+    <int32[1] starts = {{1}}, int32[1] ends = {{-1}}, int32[1] axes = {{-1}},
+     int32[1] steps = {{{}}}> {{ y = Slice(x, starts, ends, axes, steps) }}"""
+
+
+def test_slice_moves_both_ways():
+    x = numbered(3, 5)
+    old, _ = fixed(model_of(13, SLICE.format(1)), opset=9)
+    assert helper.get_node_attr_value(nodes_of(old, "Slice")[0], "axes") == [1]
+    assert_outputs(old, [x[:, 1:-1]], x=x)
+    assert_outputs(fixed(old, opset=13).model, [x[:, 1:-1]], x=x)
+    with pytest.raises(FixError, match="steps"):
+        fix_model(model_of(13, SLICE.format(2)), opset=9)
+
+
+def test_a_slice_in_the_wrong_form_is_repaired():
+    graph = "(float[5] x) => (float[?] y) { y = Slice <starts=[1], ends=[3]> (x) }"
+    assert_outputs(fixed(model_of(13, graph)).model, [numbered(5)[1:3]], x=numbered(5))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "opset", "message"),
+    [
+        ("t = Mish(x)  y = Mish(t)", 17, r"Mish \(output 't'\) and 1 more: .* does not exist"),
+        ("y = Softmax <axis=0> (x)", 11, "Softmax .* axis 0"),
+        ("y = Hardmax(x)", 11, "Hardmax .* onnx's converter says: No Adapter"),
+        ("s = Shape(x)  y = Reshape <allowzero=1> (x, s)", 13, "Reshape .* allowzero"),
+        ("t = Cast <to=16> (x)  u = Identity(t)  y = Cast <to=1> (u)", 12, "Cast"),
+    ],
+)
+def test_a_blocking_operator_is_named(nodes, opset, message):
+    model = model_of(18, f"(float[2, 3] x) => (float[2, 3] y) {{ {nodes} }}")
+    with pytest.raises(FixError, match=message):
+        fix_model(model, opset=opset)
+
+
+def test_the_same_opset_changes_nothing():
+    model = model_of(18, ATTENTION)
+    assert tuple(fix_model(model, opset=18)) == (model, [])
+
+
+@pytest.mark.parametrize(("opset", "error"), [(0, ValueError), (999, ValueError), (1.5, TypeError)])
+def test_an_opset_that_does_not_exist(opset, error):
+    with pytest.raises(error, match="opset|integer"):
+        fix_model(split_model(13, 6, 2), opset=opset)
