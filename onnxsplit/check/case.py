@@ -106,6 +106,12 @@ class Case:
         return length % count != 0 or length == 0
 
     @property
+    def is_unbind(self) -> bool:
+        """PyTorch's form: it means the axis to go, but with `split` the spec ignores `keepdims`."""
+        is_scalar_one = [value.tolist() for value in self.indices if value is not None] == [1]
+        return is_scalar_one and attribute_value(self.node, "keepdims") == 0
+
+    @property
     def wanted_length(self) -> int | None:
         """A length of the axis that suits the node: the frozen one, or one that divides."""
         if count := self.equal_parts:

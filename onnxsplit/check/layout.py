@@ -11,7 +11,8 @@ Line: TypeAlias = tuple[int, list[Span]]
 
 _BLANK: Line = (0, [])
 _HEALTHY_SHOWN = 12
-_LABEL_WIDTH = 64
+_WIDEST_LABEL = 64
+_NARROWEST_LABEL = 28
 _SOURCES = {
     "input": "from the input given",
     "given": "as given",
@@ -30,7 +31,7 @@ def listing(numbers: Sequence[object]) -> str:
     return f"{listing(numbers[:6])}, ..., {numbers[-1]} ({len(numbers)} in all)"
 
 
-def lines(report: "Report", all_nodes: bool = False) -> Iterator[Line]:
+def lines(report: "Report", all_nodes: bool = False, width: int | None = None) -> Iterator[Line]:
     """Failures, then warnings, then the other nodes, then the summary."""
     yield from _heading(report)
     troubled = [node for node in report.nodes if node.findings or not node.ok]
@@ -42,7 +43,7 @@ def lines(report: "Report", all_nodes: bool = False) -> Iterator[Line]:
         yield _BLANK
     if others := [node for node in report.nodes if node.ok and not node.findings]:
         others.sort(key=lambda node: node.onnxruntime == "match")
-        yield from _table(others, len(others) if all_nodes else _HEALTHY_SHOWN)
+        yield from _table(others, len(others) if all_nodes else _HEALTHY_SHOWN, width)
         yield _BLANK
     status, colon, rest = report.summary.partition(":")
     yield 0, [(status, "good" if report.ok else "error"), (colon + rest, "plain")]
@@ -75,18 +76,28 @@ def _block(node: "NodeReport") -> Iterator[Line]:
         yield 2, [(note, "detail")]
 
 
-def _table(nodes: list["NodeReport"], limit: int) -> Iterator[Line]:
+def _table(nodes: list["NodeReport"], limit: int, width: int | None) -> Iterator[Line]:
     shown = nodes[:limit]
     verdict_width = max(len(node.onnxruntime) for node in shown) + 2
-    label_width = min(max(len(node.label) for node in shown), _LABEL_WIDTH)
+    label_width = min(max(len(node.label) for node in shown), _WIDEST_LABEL)
+    if width:
+        room = width - verdict_width - 2 - max(len(_facts(node)) for node in shown)
+        label_width = min(label_width, max(room, _NARROWEST_LABEL))
     for node in shown:
-        label = f"{node.label:<{label_width}}  "
-        spans = [_verdict(node, verdict_width), (label, "plain")]
+        label = _shortened(node, label_width) if width else node.label
+        spans = [_verdict(node, verdict_width), (f"{label:<{label_width}}  ", "plain")]
         yield 0, [*spans, (_facts(node) + _location(node), "detail")]
         for remark in filter(None, (node.detail, *node.notes)):
             yield verdict_width + 2, [(remark, "detail")]
     if len(nodes) > limit:
         yield 0, [(f"... and {len(nodes) - limit} more with no findings (see --all)", "detail")]
+
+
+def _shortened(node: "NodeReport", width: int) -> str:
+    """Exported names are paths, so their ends say the most."""
+    head = f"{node.op_type} '..."
+    is_long = node.name and len(node.label) > width > len(head)
+    return head + node.label[len(head) - width :] if is_long else node.label
 
 
 def _finding(finding: "Finding") -> list[Span]:

@@ -63,12 +63,6 @@ def trace(job: Job) -> Iterator[Event]:
     yield from _Tracer(job).run()
 
 
-def _is_unbind(case: Case) -> bool:
-    """PyTorch counts on onnxruntime to drop the axis here, so the nodes that follow do too."""
-    has_split = any(case.node.input[1:])
-    return has_split and attribute_value(case.node, "keepdims") == 0
-
-
 def _values(
     node: NodeProto, inputs: list[Value | None], results: list[Any], floor: Origin = Origin.CONSTANT
 ) -> list[Value]:
@@ -223,7 +217,8 @@ class _Tracer:
             return _values(node, inputs, results, floor=Origin.GENERATED)
         if case.error or is_placeholder(data):
             results = _placeholders(case, data)
-        elif self.job.has_runtime and _is_unbind(case):
+        elif self.job.has_runtime and case.is_unbind:
+            # The nodes that follow count on onnxruntime's reading.
             results = self.kernels.run(node, [data, *case.indices])
         else:
             results = run_node(node, [data, *case.indices])

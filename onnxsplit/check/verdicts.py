@@ -71,14 +71,19 @@ class Judge:
 
     def _departure(self, result: Comparison, case: Case) -> Finding:
         action = {"crashed": "crashes", "mismatch": "gives another result", "rejected": "fails"}
-        is_slice = case.node.op_type == "Slice"
-        remedy = "Rewrite the bounds" if is_slice else "Try `onnxsplit fix`"
         message = (
             f"onnxruntime {self.version} departs from the spec: the node is valid, but it "
             f"{action[result.verdict]} on shape {case.shape} ({result.detail.rstrip('.')}). "
-            f"{remedy}, or use another release of onnxruntime."
+            f"{_remedy(case)}"
         )
         return Finding("warning", f"onnxruntime-{result.verdict}", message)
+
+
+def _remedy(case: Case) -> str:
+    if case.is_unbind:
+        return "If the axis is meant to go, as in PyTorch's unbind, remove the `split` input."
+    action = "Rewrite the bounds" if case.node.op_type == "Slice" else "Try `onnxsplit fix`"
+    return f"{action}, or use another release of onnxruntime."
 
 
 def _shrunk(case: Case) -> Case:

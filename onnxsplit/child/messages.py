@@ -6,7 +6,8 @@ _NOISE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : "
     r"|Non-zero status code returned while running .*? Status Message: "
     r"|Exception during (loading|initialization): "
-    r"|This is an invalid model\. "
+    r"|This is an invalid model\. (In Node, .*? , Error )?"
+    r"|Node \(node\) Op \(\w+\) (\[\w+InferenceError\] )?"
     r"|\S+\.(cc|h):\d+ (.*? was false\. |\S+ )?"
 )
 

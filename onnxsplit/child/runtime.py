@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 from onnx import GraphProto, ModelProto, TensorProto, defs, helper, numpy_helper
 
-from ..model import Array, element_type
+from ..model import Array, element_type, numpy_dtype
 
 # Types that onnxruntime converts to and from NumPy itself. The others travel as raw bytes.
 _NUMPY_TYPES = re.compile(r"tensor\((u?int(8|16|32|64)|float|float16|double|bool|string)\)")
@@ -101,13 +101,14 @@ def _to_ort_value(array: Array) -> Any:
         array.shape, element_type(array.dtype)
     )
     raw = numpy_helper.from_array(array).raw_data  # this packs the 4-bit types
-    ctypes.memmove(value.data_ptr(), raw, min(len(raw), value.tensor_size_in_bytes()))
+    ctypes.memmove(value.data_ptr(), raw, len(raw))
     return value
 
 
 def _from_ort_value(value: Any) -> Any:
     if not _is_raw(value.data_type()):
         return value.numpy()
-    raw = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
-    tensor = TensorProto(dims=value.shape(), data_type=value.element_type(), raw_data=raw)
+    # A blank tensor of the same type and shape knows how many bytes the packed types take.
+    tensor = numpy_helper.from_array(np.zeros(value.shape(), numpy_dtype(value.element_type())))
+    tensor.raw_data = ctypes.string_at(value.data_ptr(), len(tensor.raw_data))
     return numpy_helper.to_array(tensor)

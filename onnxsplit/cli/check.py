@@ -16,7 +16,7 @@ examples:
 
 exit status:
   0  no problem (warnings allowed)
-  1  a node breaks the spec, or onnxruntime miscomputes, rejects or crashes on it
+  1  a node has an error, or onnxruntime miscomputes, rejects or crashes on it
   2  bad usage or unreadable file
 """
 _STYLES = {
@@ -47,7 +47,8 @@ def run(args: argparse.Namespace) -> int:
         print_json(report.to_dict())
     else:
         console = make_console()
-        for indent, spans in lines(report, all_nodes=args.all):
+        width = console.width if console.is_terminal else None
+        for indent, spans in lines(report, args.all, width):
             parts = (styled(text, _STYLES[role]) for text, role in spans)
             print_line(console, *parts, indent=indent)
     return 0 if report.ok else 1

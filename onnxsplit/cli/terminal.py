@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
@@ -27,12 +26,13 @@ def styled(text: str, style: str = "") -> Text:
 
 
 def print_line(console: Console, *parts: Text, indent: int = 0) -> None:
-    """Print a paragraph. A terminal wraps it under its indent; a pipe gets one line, for grep."""
+    """Print a paragraph. A terminal gets a hanging indent, and a pipe one line, for grep."""
     text = Text().join(parts)
-    if console.is_terminal:
-        console.print(Padding(text, (0, 0, 0, indent), expand=False))
-    else:
-        console.print(Text(" " * indent) + text, soft_wrap=True)
+    fits = not console.is_terminal or indent + text.cell_len <= console.width
+    rows = [text] if fits else text.wrap(console, max(console.width - indent - 2, 20))
+    for number, row in enumerate(rows):
+        row.rstrip()
+        console.print(Text(" " * (indent + (2 if number else 0))) + row, soft_wrap=True)
 
 
 def print_json(value: object) -> None:

@@ -26,7 +26,10 @@ def attribute_value(node: NodeProto, name: str, default: Any = None) -> Any:
     """The value of a node's attribute. A reference to a function's attribute has none."""
     for attribute in node.attribute:
         if attribute.name == name and not attribute.ref_attr_name:
-            return helper.get_attribute_value(attribute)
+            if attribute.type:
+                return helper.get_attribute_value(attribute)
+            # The first IR version did not record an attribute's type.
+            return attribute.i if attribute.HasField("i") else list(attribute.ints)
     return default
 
 

@@ -35,8 +35,8 @@ def count_then_abort(count):
     os.abort()
 
 
-def note_pid_and_hang(file, hold_gil):
-    Path(file).write_text(f"{os.getpid()}\n")
+def touch_and_hang(file, hold_gil):
+    Path(file).touch()
     if hold_gil:
         ctypes.pythonapi.PyThread_allocate_lock.restype = ctypes.c_void_p
         lock = ctypes.c_void_p(ctypes.pythonapi.PyThread_allocate_lock())

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -90,3 +91,17 @@ def test_a_long_list_of_healthy_nodes_is_cut_unless_asked_for(tmp_path, capsys):
     assert "... and 18 more" in capsys.readouterr().out
     main(["check", str(tmp_path / "m.onnx"), "--all"])
     assert capsys.readouterr().out.count("Split (output") == 30
+
+
+def test_a_terminal_gets_colour_and_lines_that_fit(tmp_path, capsys, monkeypatch):
+    model = model_of(MODEL)
+    model.graph.node[0].name = "/layer" * 20 + "/fine"
+    onnx.save(model, tmp_path / "m.onnx")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    for name, value in {"FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": "90"}.items():
+        monkeypatch.setenv(name, value)
+    main(["check", str(tmp_path / "m.onnx")])
+    plain, colours = re.subn(r"\x1b\[[0-9;]*m", "", capsys.readouterr().out)
+    assert colours > 0
+    assert max(map(len, plain.splitlines())) <= 90
+    assert re.search(r"\n\nmatch  Split '\.\.\.\S+/fine'  opset 18", plain)

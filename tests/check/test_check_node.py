@@ -84,3 +84,11 @@ def test_a_script_needs_no_main_guard_and_never_loads_onnxruntime(tmp_path):
     )
     result = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
     assert (result.stdout, result.stderr) == ("match False\n", "")
+
+
+def test_attributes_with_no_recorded_type():
+    node = make_node("Slice", "x", "a", starts=[1], ends=[3])
+    for attribute in node.attribute:
+        attribute.ClearField("type")
+    (entry,) = check_node(node, [X]).nodes
+    assert (entry.output_shape, codes(entry)) == ((2,), [])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from check_helpers import codes, model_of, verdicts
-from onnx import helper
+from onnx import TensorProto, helper
 
 from onnxsplit.model import InputError
 
@@ -181,9 +181,9 @@ def test_inputs_and_dimensions_that_do_not_fit(check, options, message):
 
 
 def test_a_dimension_that_is_a_formula_follows_the_others(check):
-    text = """g (float[1, past] x, float[1, n] y, float[1, "past + 2*n - 1"] mask) => () {
-        a = Split<num_outputs = 1>(mask) }"""
-    report = check(text, dims={"past": 3, "n": 5})
+    model = model_of("g (float[past] x, float[n] y, float[1, ?] z) => () { a = Split(z) }", 13)
+    model.graph.input[2].type.tensor_type.shape.dim[1].dim_param = "past + 2*n - 1"
+    report = check(model, dims={"past": 3, "n": 5})
     assert (report.nodes[0].input_shape, list(report.dims)) == ((1, 12), ["past", "n"])
 
 
@@ -217,3 +217,18 @@ def test_nodes_behind_a_wrong_sum_are_still_compared(check):
         e = Split<num_outputs = 1>(y) }""")
     assert [finding.code for finding in report.findings] == ["sizes-sum"]
     assert (report.nodes[1].sizes, verdicts(report)[1:]) == ([2, 2], ["match", "skipped"])
+
+
+def test_the_run_passes_through_packed_and_narrow_types(check):
+    model = model_of(
+        """g (float[6] x) => () <float scale = {1}> {
+        wide = DequantizeLinear(packed, scale)
+        narrow = Cast<to = 16>(wide)
+        s = Cast<to = 7>(narrow)
+        a, b, c = Split(x, s) }""",
+        21,
+    )
+    model.graph.initializer.add(name="packed", data_type=TensorProto.INT4, dims=[3])
+    model.graph.initializer[-1].raw_data = b"\x21\x03"
+    report = check(model)
+    assert (report.nodes[0].sizes, report.findings) == ([1, 2, 3], [])

@@ -55,10 +55,10 @@ sys.path.append({str(Path(__file__).parent)!r})
 from onnxsplit.child import Child, process
 process.tempfile.TemporaryFile = lambda: sys.stdout.buffer
 child = Child()
-child.call("check_helpers:codes")
-child.call("check_helpers:note_pid_and_hang", sys.argv[1], {hold_gil}, timeout={limit})
+child.call("check_helpers:verdicts", None)  # imports the module, outside the time limit
+child.call("check_helpers:touch_and_hang", sys.argv[1], {hold_gil}, timeout={limit})
 """
-    file = tmp_path / "pid"
+    file = tmp_path / "started"
     with subprocess.Popen([sys.executable, "-c", script, file], stdout=subprocess.PIPE) as parent:
         while not file.exists() and parent.poll() is None:
             time.sleep(0.01)
