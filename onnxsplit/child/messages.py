@@ -8,7 +8,7 @@ _NOISE = re.compile(
     r"|Exception during (loading|initialization): "
     r"|This is an invalid model\. (In Node, .*? , Error )?"
     r"|Node \(node\) Op \(\w+\) (\[\w+InferenceError\] )?"
-    r"|\S+\.(cc|h):\d+ (.*? was false\. |\S+ )?"
+    r"|\S+\.(cc|h):\d+ (.*? was false\. |.*?::\w+\(.*?\)( const)? |\S+ )?"
 )
 
 

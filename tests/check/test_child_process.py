@@ -80,3 +80,4 @@ def test_messages_lose_their_codes_and_source_locations():
         "n > 0 was false. Bad\nsizes"
     )
     assert plain_message(message) == "Bad sizes"
+    assert plain_message("/src/a.h:46 void ort::Check(const std::map<int>&, int) New") == "New"
