@@ -7,40 +7,39 @@ static const Group ROW_BY_ROW = {.stream_count = 1};
 
 static void plan_groups(Band *band, ptrdiff_t total_rows) {
     const Nest *nest = band->nest;
-    bool worth_planning = total_rows * band->stream_count >= FEWEST_SHUFFLED_ITEMS;
-    Group *unused = band->groups;
-    for (int at = 0, previous = 0; at < band->stream_count;
+    ptrdiff_t items = total_rows * band->stream_count;
+    ptrdiff_t affordable = items < FEWEST_SHUFFLED_ITEMS ? 0 : 2 + items / ITEMS_PER_PLAN;
+    for (int at = 0, previous = 0, planned = 0; at < band->stream_count;
          previous = at, at += band->group_at[at]->stream_count) {
         const Stream *streams = &band->streams[at];
         int available = band->stream_count - at;
-        if (!worth_planning) {
-            band->group_at[at] = &ROW_BY_ROW;
-        } else if (at && group_fits(band->group_at[previous], &band->streams[previous], streams,
-                                    available)) {
+        if (at &&
+            group_fits(band->group_at[previous], &band->streams[previous], streams, available)) {
             band->group_at[at] = band->group_at[previous];
+        } else if (planned < affordable && streams->piece <= MAX_LANE_BYTES) {
+            Group *group = &band->groups[planned++];
+            plan_group(nest, streams, available, smaller(total_rows, nest->rows.count), group);
+            band->group_at[at] = group;
         } else {
-            plan_group(nest, streams, available, smaller(total_rows, nest->rows.count), unused);
-            band->group_at[at] = unused++;
+            band->group_at[at] = &ROW_BY_ROW;
         }
     }
 }
 
 void plan_band(Band *band, ptrdiff_t total_rows) {
     plan_groups(band, total_rows);
-    band->tile_rows = total_rows;
-    const Stream *first = band->streams;
-    bool one_sweep = band->group_at[0]->stream_count == band->stream_count &&
-                     (band->group_at[0]->shuffler || first->pieces == 1) &&
-                     band->nest->repeats.count == 1;
-    if (one_sweep && !band->streaming)
-        return;
+    const Group *group = band->group_at[0];
+    const Stream *streams = band->streams;
     ptrdiff_t row_bytes = 0, narrowest = PTRDIFF_MAX;
     for (int i = 0; i < band->stream_count; i++) {
-        row_bytes += stream_width(&first[i]);
-        narrowest = smaller(narrowest, first[i].piece);
+        row_bytes += stream_width(&streams[i]);
+        narrowest = smaller(narrowest, streams[i].piece);
     }
-    if (narrowest >= CACHE_LINE) {
-        band->tile_rows = one_sweep ? total_rows : larger(WIDE_TILE_BYTES / row_bytes, 1);
+    bool is_wide = narrowest >= CACHE_LINE;
+    band->is_one_sweep = group->stream_count == band->stream_count &&
+                         (group->shuffler || streams->pieces == 1) && (is_wide || !band->streaming);
+    if (is_wide) {
+        band->tile_rows = larger(WIDE_TILE_BYTES / row_bytes, 1);
         return;
     }
     ptrdiff_t pitch = smaller(magnitude(band->nest->rows.source_stride), row_bytes + CACHE_LINE);
@@ -48,79 +47,107 @@ void plan_band(Band *band, ptrdiff_t total_rows) {
     band->tile_rows = larger(rows - rows % NARROW_TILE_ROWS, NARROW_TILE_ROWS);
 }
 
-/* Copies a tile of a group. `rows_left` counts the rows from the tile's start that may be touched.
- */
-static void copy_group(const Nest *nest, const Group *group, const Stream *streams,
-                       const char *source, char *const *targets, ptrdiff_t rows,
-                       ptrdiff_t rows_left) {
-    ptrdiff_t done = 0, stride = nest->rows.source_stride;
-    if (group->shuffler) {
-        ptrdiff_t safe_rows = smaller(rows, rows_left - group->margin_rows);
-        if (safe_rows >= group->block_rows) {
-            group->shuffler->shuffle(&group->plan, source + streams->source_offset, targets,
-                                     safe_rows);
-            done = safe_rows;
-        }
-    }
-    for (int i = 0; done < rows && i < group->stream_count; i++) {
-        const Stream *stream = &streams[i];
-        char *target = targets[i] + done * stream->target_stride;
-        const char *from = source + done * stride + stream->source_offset;
-        for (ptrdiff_t piece = 0; piece < stream->pieces; piece++)
-            active_kernels->copy_rows(target + piece * stream->piece, stream->target_stride,
-                                      from + piece * nest->columns.source_stride, stride,
-                                      rows - done, stream->piece);
-    }
+/* Copies the rows of a tile from `first_row` on, for the stream that is the tile's `index`. */
+static void copy_stream(const Nest *nest, const Stream *streams, int index, const Tile *tile,
+                        ptrdiff_t first_row) {
+    const Stream *stream = &streams[index];
+    Steps rows = {tile->rows - first_row, nest->rows.source_stride, stream->target_stride};
+    Steps runs = {tile->runs, tile->run_stride, tile->target_run_strides[index]};
+    char *target = tile->targets[index] + first_row * rows.target_stride;
+    const char *source = tile->source + (stream->source_offset - streams->source_offset) +
+                         first_row * rows.source_stride;
+    /* The tile is in cache, so the longer loop may as well be the inner one. */
+    bool across =
+        rows.count < SHORT_INNER_LOOP && rows.count < runs.count && stream->piece < CACHE_LINE;
+    for (ptrdiff_t piece = 0; piece < stream->pieces; piece++)
+        active_kernels->copy_rows(target + piece * stream->piece,
+                                  source + piece * nest->columns.source_stride, stream->piece,
+                                  across ? &runs : &rows, across ? &rows : &runs);
 }
 
-static NOINLINE void stream_group(const Nest *nest, const Group *group, const Stream *streams,
-                                  const char *source, char *const *targets, ptrdiff_t rows,
-                                  ptrdiff_t rows_left) {
+/* `rows_left` counts the rows of a run that may be touched, from the tile's first. */
+static ALWAYS_INLINE void copy_group(const Nest *nest, const Group *group, const Stream *streams,
+                                     const Tile *tile, ptrdiff_t rows_left) {
+    ptrdiff_t done = group->shuffler ? smaller(tile->rows, rows_left - group->margin_rows) : 0;
+    if (group->shuffler && done >= group->block_rows)
+        group->shuffler->shuffle(&group->plan, tile, done);
+    else
+        done = 0;
+    for (int i = 0; done < tile->rows && i < group->stream_count; i++)
+        copy_stream(nest, streams, i, tile, done);
+}
+
+/* Shuffles into scratch and streams from there. Returns false if the tile does not suit that. */
+static NOINLINE bool stream_narrow(const Nest *nest, const Group *group, const Stream *streams,
+                                   const Tile *tile, ptrdiff_t rows_left) {
     _Alignas(CACHE_LINE) char stage[STAGE_BYTES];
-    char *staged[MAX_SLOTS];
-    ptrdiff_t used = 0;
-    bool fits = true;
-    for (int i = 0; fits && i < group->stream_count; i++) {
-        ptrdiff_t bytes = rows * stream_width(&streams[i]);
-        staged[i] = stage + used;
+    Tile staged = *tile;
+    for (ptrdiff_t i = 0, used = 0; i < group->stream_count; i++) {
+        ptrdiff_t run_bytes = tile->rows * stream_width(&streams[i]),
+                  bytes = run_bytes * tile->runs;
+        staged.targets[i] = stage + used;
         used += (bytes / CACHE_LINE + 2) * CACHE_LINE; /* room for a kernel's spill */
-        fits = bytes >= CACHE_LINE && used <= STAGE_BYTES;
+        if (bytes < CACHE_LINE || used > STAGE_BYTES ||
+            (tile->runs > 1 && tile->target_run_strides[i] != run_bytes))
+            return false;
     }
-    copy_group(nest, group, streams, source, fits ? staged : targets, rows, rows_left);
-    for (int i = 0; fits && i < group->stream_count; i++)
-        active_kernels->stream_rows(targets[i], staged[i], 0, 1, rows * stream_width(&streams[i]));
+    copy_group(nest, group, streams, &staged, rows_left);
+    for (int i = 0; i < group->stream_count; i++)
+        active_kernels->stream_rows(tile->targets[i], staged.targets[i], 0, 1,
+                                    tile->runs * tile->rows * stream_width(&streams[i]),
+                                    (StreamEnds){true, true});
+    return true;
 }
 
-static void copy_tile(const Band *band, Position position, ptrdiff_t rows, ptrdiff_t rows_left) {
+static bool stream_group(const Nest *nest, const Group *group, const Stream *streams,
+                         const Tile *tile, ptrdiff_t rows_left, bool begins_run) {
+    if (!stream_is_dense(streams))
+        return false;
+    bool is_long = tile->runs == 1 || tile->rows * streams->piece >= PAGE_BYTES / 2;
+    if (group->shuffler || streams->piece < CACHE_LINE || !is_long)
+        return stream_narrow(nest, group, streams, tile, rows_left);
+    for (ptrdiff_t run = 0; run < tile->runs; run++)
+        active_kernels->stream_rows(tile->targets[0] + run * tile->target_run_strides[0],
+                                    tile->source + run * tile->run_stride, nest->rows.source_stride,
+                                    tile->rows, streams->piece,
+                                    (StreamEnds){begins_run, tile->rows == rows_left});
+    return true;
+}
+
+static void copy_tile(const Band *band, Position position, Tile *tile, ptrdiff_t rows_left,
+                      bool begins_run) {
     const Nest *nest = band->nest;
-    const char *source = nest->source + position.source;
+    const Loop *runs = &nest->outer[0];
     for (int at = 0; at < band->stream_count; at += band->group_at[at]->stream_count) {
         const Group *group = band->group_at[at];
         const Stream *streams = &band->streams[at];
-        char *targets[MAX_SLOTS];
-        for (int i = 0; i < group->stream_count; i++)
-            targets[i] = streams[i].target + position.target +
-                         position.target_scaled * streams[i].part_length;
-        if (!band->streaming || !stream_is_dense(streams))
-            copy_group(nest, group, streams, source, targets, rows, rows_left);
-        else if (!group->shuffler && streams->piece >= CACHE_LINE)
-            active_kernels->stream_rows(targets[0], source + streams->source_offset,
-                                        nest->rows.source_stride, rows, streams->piece);
-        else
-            stream_group(nest, group, streams, source, targets, rows, rows_left);
+        tile->source = nest->source + position.source + streams->source_offset;
+        for (int i = 0; i < group->stream_count; i++) {
+            ptrdiff_t length = streams[i].part_length;
+            tile->targets[i] =
+                streams[i].target + position.target + position.target_scaled * length;
+            tile->target_run_strides[i] = runs->target_stride + runs->target_scale * length;
+        }
+        if (!band->streaming || !stream_group(nest, group, streams, tile, rows_left, begins_run))
+            copy_group(nest, group, streams, tile, rows_left);
     }
 }
 
-void run_band(const Band *band, Position position, ptrdiff_t rows) {
+void run_band(const Band *band, Position position, ptrdiff_t rows, ptrdiff_t runs) {
     const Nest *nest = band->nest;
+    Tile tile;
+    tile.run_stride = nest->outer[0].source_stride;
     /* A last tile too short for a shuffle kernel joins the one before it. */
-    ptrdiff_t slack = band->tile_rows >= NARROW_TILE_ROWS ? 2 * NARROW_TILE_ROWS - 1 : 0;
-    while (rows) {
-        ptrdiff_t tile = rows - slack <= band->tile_rows ? rows : band->tile_rows;
-        Position repeat = position;
-        for (ptrdiff_t i = 0; i < nest->repeats.count; i++, advance(&repeat, &nest->repeats, 1))
-            copy_tile(band, repeat, tile, rows);
-        advance(&position, &nest->rows, tile);
-        rows -= tile;
+    ptrdiff_t most_rows =
+        band->tile_rows + (band->tile_rows < NARROW_TILE_ROWS ? 0 : 2 * NARROW_TILE_ROWS - 1);
+    ptrdiff_t runs_per_tile = runs > 1 ? larger(most_rows / rows, 1) : 1;
+    for (; runs; runs -= tile.runs, advance(&position, &nest->outer[0], tile.runs)) {
+        tile.runs = smaller(runs_per_tile, runs);
+        Position start = position;
+        for (ptrdiff_t left = rows; left; left -= tile.rows) {
+            tile.rows = band->is_one_sweep || left <= most_rows ? left : band->tile_rows;
+            copy_tile(band, start, &tile, left, left == rows);
+            advance(&start, &nest->rows, tile.rows);
+        }
     }
 }

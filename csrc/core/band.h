@@ -10,6 +10,7 @@ enum { BAND_STREAMS = 64 };
 typedef struct {
     const Nest *nest;
     bool streaming;
+    bool is_one_sweep; /* one kernel call reads each row, so long runs need no tiles */
     int stream_count;
     ptrdiff_t tile_rows;
     Stream streams[BAND_STREAMS];
@@ -31,7 +32,8 @@ static inline void advance(Position *position, const Loop *loop, ptrdiff_t steps
 /* Groups the band's streams and sizes its tiles, for `total_rows` rows in all. */
 void plan_band(Band *band, ptrdiff_t total_rows);
 
-/* Copies `rows` rows from `position` on. It touches nothing beyond them. */
-void run_band(const Band *band, Position position, ptrdiff_t rows);
+/* Copies `rows` rows from `position` on, at each of `runs` steps of the innermost outer loop.
+ * It touches nothing beyond them. */
+void run_band(const Band *band, Position position, ptrdiff_t rows, ptrdiff_t runs);
 
 #endif

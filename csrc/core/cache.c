@@ -8,9 +8,9 @@
 #include "kernels/compiler.h"
 #include "system/system.h"
 
-/* Capacities come in eight steps per doubling. A request takes an idle block up to four steps
- * larger, so a block is never much more than 1.5 times its contents. */
-enum { STEPS = 8, LARGER_CLASSES = 4, CLASS_COUNT = STEPS * (8 * sizeof(size_t) - 10) };
+/* Capacities are whole cache lines, in eight steps per doubling. A request takes an idle block up
+ * to four steps larger, so a block is never much more than 1.5 times its contents. */
+enum { STEPS = 8, LARGER_CLASSES = 4, CLASS_COUNT = STEPS * (8 * sizeof(size_t) - 9) };
 enum { MOST_HELD = 1024 * MIB, MEMORY_FRACTION = 8, STAGGER_BYTES = 64 * KIB };
 
 /* An idle block is in two rings, newest first: that of its class, and that of all blocks. */
@@ -61,15 +61,16 @@ static Block *withdraw(Block *block) {
 }
 
 static size_t class_capacity(size_t size_class) {
-    return (STEPS + size_class % STEPS) * CACHE_LINE << size_class / STEPS;
+    size_t doublings = size_class < STEPS ? 0 : size_class / STEPS - 1;
+    return (size_class - doublings * STEPS) * CACHE_LINE << doublings;
 }
 
 static size_t class_for(size_t size) {
-    size_t lines = size > (size_t)STEPS * CACHE_LINE ? (size - 1) / CACHE_LINE : STEPS - 1;
+    size_t lines = size ? (size - 1) / CACHE_LINE : 0;
     size_t doublings = 0;
     for (; lines >= (size_t)2 * STEPS; lines >>= 1)
         doublings++;
-    return doublings * STEPS + lines + 1 - STEPS;
+    return doublings * STEPS + lines + 1;
 }
 
 static void *data_of(Block *block) {
@@ -96,7 +97,8 @@ static void evict_down_to(size_t most) {
 static Block *take_idle(size_t size_class) {
     Block *block = NULL;
     lock();
-    for (size_t i = size_class; !block && i <= size_class + LARGER_CLASSES; i++)
+    size_t largest = size_class + (size_class < STEPS ? 0 : LARGER_CLASSES);
+    for (size_t i = size_class; !block && i <= largest; i++)
         if (classes[i].next != &classes[i])
             block = withdraw((Block *)classes[i].next);
     unlock();
@@ -113,13 +115,15 @@ static size_t next_stagger(void) {
 
 static Block *new_block(size_t size, size_t size_class) {
     size_t capacity = class_capacity(size_class);
-    size_t alignment = size >= HUGE_BLOCK_BYTES ? HUGE_PAGE_BYTES : CACHE_LINE;
+    size_t alignment = size >= HUGE_BLOCK_BYTES ? HUGE_PAGE_BYTES
+                       : size >= RECYCLE_BYTES  ? CACHE_LINE
+                                                : 1;
     size_t stagger = size >= STAGGER_BYTES ? next_stagger() : 0;
-    size_t footprint = alignment + stagger + CACHE_LINE + capacity;
+    size_t footprint = alignment - 1 + stagger + CACHE_LINE + capacity;
     char *allocation = malloc(footprint);
     if (!allocation)
         return NULL;
-    char *start = allocation + (0 - (uintptr_t)allocation) % alignment;
+    char *start = allocation + ((0 - (uintptr_t)allocation) & (alignment - 1));
     if (alignment == HUGE_PAGE_BYTES) {
         system_prefer_huge_pages(start, (size + stagger + CACHE_LINE) / alignment * alignment);
         cache_limit(); /* the process may have been given a new limit */

@@ -22,10 +22,6 @@ ptrdiff_t streaming_threshold(void) {
     return streaming_bytes;
 }
 
-void set_streaming_threshold(ptrdiff_t bytes) {
-    streaming_bytes = bytes;
-}
-
 typedef struct {
     const CopyJob *job;
     const Nest *joint; /* NULL if each part is better planned by itself */
@@ -42,6 +38,8 @@ static void copy_part_by_part(const Work *work, ptrdiff_t begin, ptrdiff_t end) 
         Nest nest;
         plan_part(job, part, &nest);
         ptrdiff_t offset = part->start * slab;
+        if (end - begin == work->bytes && !work->streaming && run_small_nest(&nest))
+            continue;
         run_nest(&nest, larger(begin - offset, 0), smaller(end - offset, part->length * slab),
                  work->streaming);
     }
@@ -66,15 +64,16 @@ void copy_parts(const CopyJob *job) {
     Work work = {job, plan_jointly(job, &nest) ? &nest : NULL, bytes, bytes,
                  bytes >= streaming_bytes && active_kernels->stream_rows};
     if (bytes < (ptrdiff_t)2 * BYTES_PER_THREAD) {
-        copy_share(&work, 0);
+        if (!work.joint || !run_small_nest(work.joint))
+            copy_share(&work, 0);
         return;
     }
     int threads = pool_threads_for((size_t)bytes);
     ptrdiff_t shares = 1;
     if (threads > 1) {
         ptrdiff_t each = bytes / threads;
-        shares = threads *
-                 larger(smaller(SHARES_PER_THREAD, each / SMALLEST_SHARE), each / LARGEST_SHARE);
+        shares = threads * larger(smaller(SHARES_PER_THREAD, 1 + each / SMALLEST_SHARE),
+                                  each / LARGEST_SHARE);
         work.share_bytes = (bytes - 1) / shares + 1;
     }
     pool_run(copy_share, &work, (size_t)((bytes - 1) / work.share_bytes + 1), threads);

@@ -24,7 +24,6 @@ void engine_init(void);
 
 /* The size of copy from which stores bypass the CPU's caches. */
 ptrdiff_t streaming_threshold(void);
-void set_streaming_threshold(ptrdiff_t bytes);
 
 void copy_parts(const CopyJob *job);
 

@@ -1,5 +1,7 @@
 #include "core/groups.h"
 
+enum { MOVE_COST = 4, SHORT_RUN = 2 * NARROW_TILE_ROWS };
+
 /* Tables that close the gaps between slots, by lane size and then at slot + used - 1. */
 static uint8_t packings[2][2 * MAX_LANE_BYTES][MAX_LANE_BYTES];
 
@@ -17,18 +19,18 @@ void groups_init(void) {
 /* What the first few streams need of each row, and give. */
 typedef struct {
     ptrdiff_t low, high;
-    int widest, bytes;
+    int narrowest, widest, bytes;
 } Reach;
 
 typedef struct {
     const Shuffler *shuffler;
     int slots, stream_count, rows_per_load;
-    int cost, bytes; /* of one block */
+    int cost, bytes; /* of one block, or of one short run */
 } Candidate;
 
 /* Fills reaches[n - 1] for the first n streams, as long as one load could serve them all. */
 static int measure_streams(const Nest *nest, const Stream *streams, int available, Reach *reaches) {
-    Reach reach = {PTRDIFF_MAX, PTRDIFF_MIN, 0, 0};
+    Reach reach = {PTRDIFF_MAX, PTRDIFF_MIN, MAX_LANE_BYTES, 0, 0};
     int count = 0;
     for (; count < available && count < MAX_SLOTS; count++) {
         const Stream *stream = &streams[count];
@@ -38,6 +40,7 @@ static int measure_streams(const Nest *nest, const Stream *streams, int availabl
         reach.high = larger(reach.high, larger(first, last) + stream->piece);
         if (!stream_is_dense(stream) || larger(reach.high - reach.low, width) > MAX_LANE_BYTES)
             break;
+        reach.narrowest = (int)smaller(reach.narrowest, width);
         reach.widest = (int)larger(reach.widest, width);
         reach.bytes += (int)width;
         reaches[count] = reach;
@@ -45,9 +48,8 @@ static int measure_streams(const Nest *nest, const Stream *streams, int availabl
     return count;
 }
 
-/* The bytes that one load must hold. */
-static ptrdiff_t load_span(const Reach *reach, int rows_per_load, ptrdiff_t pitch) {
-    return (rows_per_load - 1) * pitch + reach->high - reach->low;
+static bool is_cheaper(const Candidate *a, const Candidate *b) {
+    return a->cost * b->bytes < b->cost * a->bytes;
 }
 
 /* Costs are in quarter cycles, and need only rank the choices. */
@@ -75,17 +77,43 @@ static Candidate weigh(const Shuffler *shuffler, int stages, const Reach *reache
                        rows,     cost,  shuffler->lanes * slots * rows * reach->bytes};
 }
 
+static ptrdiff_t block_rows(const Candidate *choice) {
+    return (ptrdiff_t)choice->shuffler->lanes * choice->slots * choice->rows_per_load;
+}
+
+/* How many rows past a block its loads and stores reach. */
+static ptrdiff_t margin_rows(const Candidate *choice, const Reach *reach, ptrdiff_t pitch) {
+    int lane = choice->shuffler->lane_bytes, rows = choice->rows_per_load;
+    int excess = lane - (int)((rows - 1) * pitch + reach->high - reach->low);
+    int spill = lane - choice->slots * rows * reach->narrowest;
+    int loads = excess <= pitch ? excess > 0 : (excess - 1) / (int)pitch + 1;
+    return choice->shuffler->stores_exactly || !spill
+               ? loads
+               : larger(loads, (spill - 1) / reach->narrowest + 1);
+}
+
+/* In a short run, the overlap of the last block and the margin's single moves both count. */
+static bool fit_to_run(Candidate *choice, const Reach *reach, ptrdiff_t pitch, int rows) {
+    int margin = (int)margin_rows(choice, reach, pitch), block = (int)block_rows(choice);
+    choice->cost = (rows - margin + block - 1) / block * choice->cost +
+                   (choice->slots + margin * choice->stream_count) * MOVE_COST;
+    choice->bytes = rows * reach->bytes;
+    return block + margin <= rows;
+}
+
 static Candidate choose(const Stream *first, const Reach *reaches, int count, ptrdiff_t pitch,
                         ptrdiff_t rows) {
     bool one_move = (first->piece & (first->piece - 1)) == 0;
     Candidate best = {.stream_count = 1,
-                      .cost = (int)first->pieces * (one_move ? 4 : 6),
+                      .cost = (int)first->pieces * (one_move ? MOVE_COST : 3 * MOVE_COST / 2),
                       .bytes = reaches[0].bytes};
     for (const Shuffler *const *shuffler = active_kernels->shufflers; *shuffler; shuffler++) {
         for (int stages = 0; 1 << stages <= MAX_SLOTS; stages++) {
             Candidate next = weigh(*shuffler, stages, reaches, count, pitch);
-            if (next.shuffler && next.cost * best.bytes < best.cost * next.bytes &&
-                (ptrdiff_t)next.shuffler->lanes * next.slots * next.rows_per_load < rows)
+            if (next.shuffler && is_cheaper(&next, &best) &&
+                (rows >= SHORT_RUN ||
+                 (fit_to_run(&next, &reaches[next.stream_count - 1], pitch, (int)rows) &&
+                  is_cheaper(&next, &best))))
                 best = next;
         }
     }
@@ -110,7 +138,7 @@ static bool fill_slot(const Nest *nest, const Stream *stream, ptrdiff_t origin, 
 static void build(const Nest *nest, const Stream *streams, const Candidate *choice,
                   const Reach *reach, Group *group) {
     const Shuffler *shuffler = choice->shuffler;
-    ptrdiff_t stride = nest->rows.source_stride, pitch = magnitude(stride);
+    ptrdiff_t stride = nest->rows.source_stride;
     int lane = shuffler->lane_bytes, slot = lane / choice->slots, rows = choice->rows_per_load;
     /* A load lies so that what it takes in excess is on the side of the rows to come. */
     ptrdiff_t origin = stride > 0 ? reach->low : reach->high - lane;
@@ -124,15 +152,11 @@ static void build(const Nest *nest, const Stream *streams, const Candidate *choi
         .rows_per_load = rows,
         .packs = rows * reach->bytes != choice->stream_count * slot,
     };
-    group->block_rows = (ptrdiff_t)shuffler->lanes * choice->slots * rows;
-    group->margin_rows = (lane - load_span(reach, rows, pitch) + pitch - 1) / pitch;
+    group->block_rows = block_rows(choice);
+    group->margin_rows = margin_rows(choice, reach, magnitude(stride));
     for (int i = 0; i < choice->stream_count; i++) {
-        int width = (int)stream_width(&streams[i]);
-        plan->widths[i] = (uint8_t)width;
+        plan->widths[i] = (uint8_t)stream_width(&streams[i]);
         plan->gathers |= !fill_slot(nest, &streams[i], origin, rows, plan->gather, i * slot);
-        int spill = shuffler->stores_exactly ? 0 : lane - choice->slots * rows * width;
-        if (spill)
-            group->margin_rows = larger(group->margin_rows, (spill + width - 1) / width);
     }
 }
 

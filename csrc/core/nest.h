@@ -18,15 +18,13 @@ typedef struct {
 typedef struct {
     const char *source;
     Loop rows, columns;
-    /* A loop too short to serve as `rows`. It runs inside each tile, to keep to one pass. */
-    Loop repeats;
     ptrdiff_t piece;        /* the contiguous bytes of one column in one row */
     bool stream_per_column; /* else each part is one stream */
     const Part *parts;      /* ranges of the columns */
     ptrdiff_t part_count;
     Part only_part;
     int outer_count;
-    Loop outer[MAX_RANK];
+    Loop outer[MAX_RANK]; /* innermost first. Each step of the first is a run of rows */
 } Nest;
 
 /* Plans all parts as one pass over the source, if their axis is the innermost in memory. */
@@ -37,6 +35,9 @@ void plan_part(const CopyJob *job, const Part *part, Nest *nest);
 /* Copies the share of a nest that [begin, end) is of its bytes. Ranges that tile the whole write
  * every byte of the targets, and no two of them write the same byte. */
 void run_nest(const Nest *nest, ptrdiff_t begin, ptrdiff_t end, bool streaming);
+
+/* Copies the whole of a nest that is too small to repay tiles and shuffles, or returns false. */
+bool run_small_nest(const Nest *nest);
 
 const Part *find_part(const Part *parts, ptrdiff_t count, ptrdiff_t index);
 

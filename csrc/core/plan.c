@@ -3,9 +3,6 @@
 
 static const Loop ONCE = {1, 0, 0, 0};
 
-/* The widest piece that is worth regrouping across rows. */
-enum { NARROW_PIECE = 32 };
-
 const Part *find_part(const Part *parts, ptrdiff_t count, ptrdiff_t index) {
     while (count > 1) {
         ptrdiff_t half = count / 2;
@@ -55,14 +52,32 @@ static int densest_loop(const Nest *nest) {
     return densest;
 }
 
+static void make_innermost(Nest *nest, int index) {
+    Loop loop = nest->outer[index];
+    for (int i = index; i > 0; i--)
+        nest->outer[i] = nest->outer[i - 1];
+    nest->outer[0] = loop;
+}
+
+/* Kernels run the rows and the first outer loop, so those two should be long and share lines. */
 static void choose_rows(Nest *nest) {
     nest->rows = take_loop(nest, 0);
-    nest->repeats = ONCE;
-    if (nest->outer_count && nest->rows.count < SHORT_LOOP && nest->piece <= NARROW_PIECE &&
-        nest->outer[0].count > nest->rows.count) {
-        nest->repeats = nest->rows;
-        nest->rows = take_loop(nest, 0);
-    }
+    if (nest->outer_count == 0)
+        nest->outer[0] = ONCE;
+    if (nest->outer_count < 2)
+        return;
+    const Loop *outer = nest->outer;
+    int densest = densest_loop(nest);
+    if (densest > 0 && nest->piece <= NARROW_PIECE && !nest->stream_per_column &&
+        magnitude(outer[densest].source_stride) < magnitude(nest->rows.source_stride))
+        make_innermost(nest, densest);
+    ptrdiff_t rows = nest->rows.count * outer[0].count;
+    if (rows >= SMALL_TILE_ROWS || rows * nest->columns.count * nest->piece >= SMALL_TILE_BYTES)
+        return;
+    int longest = 0;
+    for (int i = 1; i < nest->outer_count; i++)
+        longest = outer[i].count > 2 * outer[longest].count ? i : longest;
+    make_innermost(nest, longest);
 }
 
 static void begin_nest(Nest *nest, const Layout *source) {
@@ -72,15 +87,25 @@ static void begin_nest(Nest *nest, const Layout *source) {
     nest->stream_per_column = false;
 }
 
+/* Setting up a stream costs about as much as copying a tile's rows one by one. */
+static bool repays_streams(const Nest *nest, int except_loop) {
+    ptrdiff_t rows = 1;
+    for (int i = 0; i < nest->outer_count; i++)
+        rows *= i == except_loop ? 1 : nest->outer[i].count;
+    return nest->outer[0].count >= SHORT_LOOP && nest->outer[0].source_stride &&
+           rows >= NARROW_TILE_ROWS;
+}
+
 static void choose_columns(Nest *nest) {
     nest->columns = (Loop){1, nest->piece, nest->piece, 0};
     if (nest->outer_count < 2 || nest->piece > NARROW_PIECE)
         return;
     const Loop *innermost = &nest->outer[0];
     int densest = densest_loop(nest);
-    if (innermost->count < SHORT_LOOP && innermost->target_stride == nest->piece) {
+    if (innermost->count < SHORT_LOOP && innermost->target_stride == nest->piece &&
+        (innermost->count - 1) * magnitude(innermost->source_stride) < CACHE_LINE) {
         nest->columns = take_loop(nest, 0); /* such as the reversed channels of a pixel */
-    } else if (densest > 0 && innermost->source_stride) {
+    } else if (densest > 0 && repays_streams(nest, densest)) {
         nest->columns = take_loop(nest, densest); /* a transposition */
         nest->stream_per_column = true;
     }
@@ -137,7 +162,8 @@ bool plan_jointly(const CopyJob *job, Nest *nest) {
         int densest = densest_loop(nest);
         if (nest->piece > NARROW_PIECE || densest < 0 ||
             magnitude(axis_stride) >= magnitude(nest->outer[densest].source_stride) ||
-            !(nest->stream_per_column ? axis_stride : parts_are_short(job)))
+            !(nest->stream_per_column ? axis_stride && repays_streams(nest, -1)
+                                      : parts_are_short(job)))
             return false;
     }
     choose_rows(nest);

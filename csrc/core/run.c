@@ -18,7 +18,7 @@ static Share find_share(const Nest *nest, ptrdiff_t begin, ptrdiff_t end) {
     for (int i = 0; i < nest->outer_count; i++)
         rows *= nest->outer[i].count;
     Share share = {{0, rows}, {0, row_bytes}};
-    ptrdiff_t repeats = nest->repeats.count, total = rows * repeats * row_bytes;
+    ptrdiff_t total = rows * row_bytes;
     if (end - begin == total)
         return share;
     ptrdiff_t streams = nest->stream_per_column ? nest->columns.count : nest->part_count;
@@ -27,7 +27,7 @@ static Share find_share(const Nest *nest, ptrdiff_t begin, ptrdiff_t end) {
     bool by_rows = rows / row_grain >= row_bytes / (narrow ? COLUMN_GRAIN : WIDE_COLUMN_GRAIN);
     Range *cut = by_rows ? &share.rows : &share.bytes;
     ptrdiff_t grain = by_rows ? row_grain : COLUMN_GRAIN;
-    ptrdiff_t grain_bytes = grain * repeats * (by_rows ? row_bytes : rows);
+    ptrdiff_t grain_bytes = grain * (by_rows ? row_bytes : rows);
     cut->begin = begin / grain_bytes * grain;
     if (end < total)
         cut->end = end / grain_bytes * grain;
@@ -40,6 +40,7 @@ static void flush_band(Band *band, Range rows) {
     plan_band(band, rows.end - rows.begin);
     Position position = {0};
     ptrdiff_t indices[MAX_RANK], row = rows.begin, rest = 0;
+    indices[0] = 0;
     if (row >= nest->rows.count) {
         rest = row / nest->rows.count;
         row %= nest->rows.count;
@@ -50,20 +51,26 @@ static void flush_band(Band *band, Range rows) {
         advance(&position, &nest->outer[i], indices[i]);
     }
     for (ptrdiff_t left = rows.end - rows.begin; left; row = 0) {
-        ptrdiff_t run = smaller(left, nest->rows.count - row);
+        ptrdiff_t run_rows = smaller(left, nest->rows.count - row), runs = 1;
+        if (run_rows == nest->rows.count && left > run_rows)
+            runs = smaller(left / run_rows, nest->outer[0].count - indices[0]);
         Position start = position;
         advance(&start, &nest->rows, row);
-        run_band(band, start, run);
-        left -= run;
-        for (int i = 0; i < nest->outer_count; i++) {
-            bool wraps = ++indices[i] == nest->outer[i].count;
-            advance(&position, &nest->outer[i], wraps ? 1 - indices[i] : 1);
+        run_band(band, start, run_rows, runs);
+        left -= run_rows * runs;
+        for (int i = 0; i < nest->outer_count; i++, runs = 1) {
+            bool wraps = indices[i] + runs == nest->outer[i].count;
+            advance(&position, &nest->outer[i], wraps ? -indices[i] : runs);
+            indices[i] = wraps ? 0 : indices[i] + runs;
             if (!wraps)
                 break;
-            indices[i] = 0;
         }
     }
     band->stream_count = 0;
+}
+
+static ptrdiff_t row_target_stride(const Nest *nest, const Part *part) {
+    return nest->rows.target_stride + nest->rows.target_scale * part->length;
 }
 
 /* Adds what the share has of `count` columns of a part, from its column `first` on. */
@@ -82,9 +89,7 @@ static void add_stream(Band *band, const Share *share, const Part *part, ptrdiff
     ptrdiff_t width = end - bytes.begin - skipped;
     band->streams[band->stream_count++] = (Stream){
         .target = part->data + first * nest->columns.target_stride + skipped,
-        .target_stride = nest->rows.count == 1
-                             ? width
-                             : nest->rows.target_stride + nest->rows.target_scale * part->length,
+        .target_stride = nest->rows.count == 1 ? width : row_target_stride(nest, part),
         .source_offset = column * nest->columns.source_stride + skipped,
         .piece = contiguous ? width : nest->piece,
         .pieces = contiguous ? 1 : count,
@@ -92,6 +97,29 @@ static void add_stream(Band *band, const Share *share, const Part *part, ptrdiff
     };
     if (band->stream_count == BAND_STREAMS)
         flush_band(band, share->rows);
+}
+
+bool run_small_nest(const Nest *nest) {
+    ptrdiff_t rows = nest->rows.count, piece = nest->piece;
+    if (nest->outer_count || nest->stream_per_column || nest->columns.source_stride != piece)
+        return false;
+    const Part *end = nest->parts + nest->part_count;
+    if (rows >= FEWEST_SHUFFLED_ROWS) {
+        if (rows * nest->columns.count * piece > WIDE_TILE_BYTES)
+            return false;
+        ptrdiff_t narrow_items = 0;
+        for (const Part *part = nest->parts; part < end; part++)
+            narrow_items += part->length * piece < NARROW_PIECE ? rows : 0;
+        if (narrow_items >= FEWEST_SHUFFLED_ITEMS)
+            return false;
+    }
+    static const Steps once = {1, 0, 0};
+    for (const Part *part = nest->parts; part < end; part++) {
+        Steps steps = {rows, nest->rows.source_stride, row_target_stride(nest, part)};
+        active_kernels->copy_rows(part->data, nest->source + part->start * piece,
+                                  part->length * piece, &steps, &once);
+    }
+    return true;
 }
 
 void run_nest(const Nest *nest, ptrdiff_t begin, ptrdiff_t end, bool streaming) {

@@ -6,7 +6,7 @@
 #include <immintrin.h>
 
 #define KERNEL TARGET("avx2")
-#define STREAMING_STORES
+#define COPY_ROWS avx2_copy_rows
 
 typedef __m256i Vector;
 enum { LANE_BYTES = 16, LANES = 2 };
@@ -66,6 +66,35 @@ KERNEL static ALWAYS_INLINE void store_packed(char *target, Vector vector, ptrdi
 #include "kernels/rows_template.h"
 #include "kernels/shuffle_template.h"
 
+/* A streaming store pays only for a whole line, so a line that two rows share is joined first. */
+KERNEL void avx2_stream_rows(char *target, const char *source, ptrdiff_t source_stride,
+                             ptrdiff_t rows, ptrdiff_t width, StreamEnds ends) {
+    ptrdiff_t at = 0;
+    for (ptrdiff_t row = 0; row < rows; row++) {
+        char *to = target + row * width;
+        const char *from = source + row * source_stride;
+        ptrdiff_t behind = (ptrdiff_t)((uintptr_t)to % 64);
+        at = behind ? 64 - behind : 0;
+        if (behind && row == 0 && ends.begins) {
+            memcpy(to, from, (size_t)at);
+        } else if (behind) {
+            char seam[128];
+            move64(seam, from - source_stride + width - 64);
+            move64(seam + 64, from);
+            stream64(to - behind, seam + at);
+        }
+        for (; at + 64 <= width; at += 64)
+            stream64(to + at, from + at);
+    }
+    if (ends.finishes && at < width)
+        memcpy(target + (rows - 1) * width + at, source + (rows - 1) * source_stride + at,
+               (size_t)(width - at));
+}
+
+void avx2_fence(void) {
+    _mm_sfence();
+}
+
 const Shuffler avx2_shuffler = {
     .shuffle = shuffle,
     .lane_bytes = LANE_BYTES,
@@ -75,7 +104,5 @@ const Shuffler avx2_shuffler = {
     .store_cost = 4,
     .packed_store_cost = 10,
 };
-
-const KernelSet avx2_kernels = {"avx2", copy_rows, stream_rows, fence, {&avx2_shuffler}};
 
 #endif

@@ -1,5 +1,6 @@
 /* AVX-512 with VBMI: one 64-byte lane, since its byte shuffles reach across the register. Where
- * slots of 1 or 2 bytes are best, the AVX2 shuffler takes over. */
+ * slots of 1 or 2 bytes are best, the AVX2 shuffler takes over. Rows are AVX2's too: 64-byte
+ * loads from a source that is not aligned are slower. */
 #include "kernels/kernels.h"
 
 #ifdef HAS_X86_KERNELS
@@ -7,22 +8,9 @@
 #include <immintrin.h>
 
 #define KERNEL TARGET("avx512f,avx512bw,avx512vl,avx512vbmi")
-#define STREAMING_STORES
 
 typedef __m512i Vector;
 enum { LANE_BYTES = 64, LANES = 1 };
-
-KERNEL static ALWAYS_INLINE void move32(char *target, const char *source) {
-    _mm256_storeu_si256((__m256i *)target, _mm256_loadu_si256((const __m256i *)source));
-}
-
-KERNEL static ALWAYS_INLINE void move64(char *target, const char *source) {
-    _mm512_storeu_si512(target, _mm512_loadu_si512(source));
-}
-
-KERNEL static ALWAYS_INLINE void stream64(char *target, const char *source) {
-    _mm512_stream_si512((Vector *)target, _mm512_loadu_si512(source));
-}
 
 KERNEL static ALWAYS_INLINE Vector load_lanes(const char *first, ptrdiff_t distance) {
     (void)distance;
@@ -60,10 +48,9 @@ KERNEL static ALWAYS_INLINE void store_packed(char *target, Vector vector, ptrdi
     _mm512_mask_storeu_epi8(target, UINT64_MAX >> (LANE_BYTES - lane_used), vector);
 }
 
-#include "kernels/rows_template.h"
 #include "kernels/shuffle_template.h"
 
-static const Shuffler avx512_shuffler = {
+const Shuffler avx512_shuffler = {
     .shuffle = shuffle,
     .lane_bytes = LANE_BYTES,
     .lanes = LANES,
@@ -73,8 +60,5 @@ static const Shuffler avx512_shuffler = {
     .store_cost = 3,
     .packed_store_cost = 10,
 };
-
-const KernelSet avx512_kernels = {
-    "avx512", copy_rows, stream_rows, fence, {&avx512_shuffler, &avx2_shuffler}};
 
 #endif

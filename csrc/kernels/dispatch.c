@@ -1,9 +1,16 @@
-/* Finds the kernel sets that the CPU and the operating system support. */
+/* The kernel sets, and which of them the CPU and the operating system support. */
 #include "kernels/kernels.h"
+
+static const KernelSet portable_kernels = {.name = "portable", .copy_rows = portable_copy_rows};
 
 const KernelSet *active_kernels = &portable_kernels;
 
 #ifdef HAS_X86_KERNELS
+
+static const KernelSet avx2_kernels = {
+    "avx2", avx2_copy_rows, avx2_stream_rows, avx2_fence, {&avx2_shuffler}};
+static const KernelSet avx512_kernels = {
+    "avx512", avx2_copy_rows, avx2_stream_rows, avx2_fence, {&avx512_shuffler, &avx2_shuffler}};
 
 #ifdef __GNUC__
 static bool has_avx2(void) {
@@ -44,6 +51,11 @@ const KernelSet *const *available_kernels(void) {
 }
 
 #else
+
+#ifdef HAS_NEON_KERNELS
+static const KernelSet neon_kernels = {
+    .name = "neon", .copy_rows = portable_copy_rows, .shufflers = {&neon_shuffler}};
+#endif
 
 const KernelSet *const *available_kernels(void) {
     static const KernelSet *const sets[] = {

@@ -25,11 +25,18 @@ typedef struct {
     bool gathers, packs; /* whether steps 1 and 3 move anything */
 } ShufflePlan;
 
-/* A block is lanes * slots * rows_per_load rows, and `rows` is at least one block. Loads take
- * whole lanes, and so do stores unless the shuffler `stores_exactly`: the caller leaves a margin.
- */
-typedef void ShuffleKernel(const ShufflePlan *plan, const char *source, char *const *targets,
-                           ptrdiff_t rows);
+/* Some runs of rows of a few streams. The runs are looped over here, because they can be short. */
+typedef struct {
+    const char *source;
+    ptrdiff_t rows, runs, run_stride;
+    char *targets[MAX_SLOTS];
+    ptrdiff_t target_run_strides[MAX_SLOTS];
+} Tile;
+
+/* Copies the first `rows` rows of each run: at least one block of lanes * slots * rows_per_load.
+ * Loads take whole lanes, and so do stores unless the shuffler `stores_exactly`, so the caller
+ * leaves a margin. */
+typedef void ShuffleKernel(const ShufflePlan *plan, const Tile *tile, ptrdiff_t rows);
 
 typedef struct {
     ShuffleKernel *shuffle;
@@ -38,13 +45,23 @@ typedef struct {
     int load_cost, shuffle_cost, store_cost, packed_store_cost; /* quarter cycles per register */
 } Shuffler;
 
-/* Copies `rows` runs of `width` bytes, and touches no other byte. */
-typedef void RowsKernel(char *target, ptrdiff_t target_stride, const char *source,
-                        ptrdiff_t source_stride, ptrdiff_t rows, ptrdiff_t width);
+typedef struct {
+    ptrdiff_t count, source_stride, target_stride;
+} Steps;
 
-/* The same for a dense target and a `width` of 64 or more, with stores that bypass the caches. */
+/* Copies `width` bytes at each of `inner` steps within each of `outer` steps, none of them empty.
+ * It touches no other byte. */
+typedef void RowsKernel(char *target, const char *source, ptrdiff_t width, const Steps *inner,
+                        const Steps *outer);
+
+/* A call that does not finish its stream leaves the last, partial cache line to the next call. */
+typedef struct {
+    bool begins, finishes;
+} StreamEnds;
+
+/* Copies rows of 64 bytes or more to a dense target, with stores that bypass the caches. */
 typedef void StreamKernel(char *target, const char *source, ptrdiff_t source_stride, ptrdiff_t rows,
-                          ptrdiff_t width);
+                          ptrdiff_t width, StreamEnds ends);
 
 typedef struct {
     const char *name;
@@ -54,11 +71,10 @@ typedef struct {
     const Shuffler *shufflers[3];
 } KernelSet;
 
-extern const KernelSet portable_kernels, avx2_kernels, avx512_kernels, neon_kernels;
-
-/* For sets that have nothing faster. */
-RowsKernel portable_copy_rows;
-extern const Shuffler avx2_shuffler;
+RowsKernel portable_copy_rows, avx2_copy_rows;
+StreamKernel avx2_stream_rows;
+void avx2_fence(void);
+extern const Shuffler avx2_shuffler, avx512_shuffler, neon_shuffler;
 
 /* The sets that this CPU can run, from slowest to fastest, then NULL. */
 const KernelSet *const *available_kernels(void);

@@ -48,7 +48,7 @@ static ALWAYS_INLINE void store_packed(char *target, Vector vector, ptrdiff_t la
 
 #include "kernels/shuffle_template.h"
 
-static const Shuffler neon_shuffler = {
+const Shuffler neon_shuffler = {
     .shuffle = shuffle,
     .lane_bytes = LANE_BYTES,
     .lanes = LANES,
@@ -57,8 +57,5 @@ static const Shuffler neon_shuffler = {
     .store_cost = 3,
     .packed_store_cost = 5,
 };
-
-const KernelSet neon_kernels = {
-    .name = "neon", .copy_rows = portable_copy_rows, .shufflers = {&neon_shuffler}};
 
 #endif

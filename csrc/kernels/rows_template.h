@@ -1,9 +1,9 @@
-/* Defines copy_rows, and stream_rows if STREAMING_STORES is defined. The including file defines
- * KERNEL (function attributes), move32 and move64, and for streaming, stream64. */
+/* Defines a RowsKernel. The including file defines its name, COPY_ROWS, and KERNEL (function
+ * attributes), move32 and move64. */
 #include <string.h>
 
-/* From this width on, the C library's memcpy is worth its call. */
-enum { MEMCPY_WIDTH = 4096 };
+/* From this width, and this many repeats of one item, the C library's memcpy is worth its call. */
+enum { MEMCPY_WIDTH = 4096, FILL_COUNT = 128 };
 
 KERNEL static ALWAYS_INLINE void move(char *target, const char *source, int size) {
     if (size == 64)
@@ -14,30 +14,6 @@ KERNEL static ALWAYS_INLINE void move(char *target, const char *source, int size
         memcpy(target, source, (size_t)size);
 }
 
-/* For widths from `size` to twice that. Two moves that overlap need no loop and no tail. */
-KERNEL static ALWAYS_INLINE void copy_short_rows(char *target, ptrdiff_t target_stride,
-                                                 const char *source, ptrdiff_t source_stride,
-                                                 ptrdiff_t rows, ptrdiff_t width, int size) {
-    if (width > size) {
-        UNROLL(2)
-        for (ptrdiff_t row = 0; row < rows; row++) {
-            char *to = target + row * target_stride;
-            const char *from = source + row * source_stride;
-            move(to, from, size);
-            move(to + width - size, from + width - size, size);
-        }
-    } else if (source_stride == 0 && target_stride == size && size <= 8) {
-        char item[8]; /* held apart, so that the compiler makes a vector fill of the loop */
-        memcpy(item, source, (size_t)size);
-        for (ptrdiff_t row = 0; row < rows; row++)
-            memcpy(target + row * size, item, (size_t)size);
-    } else {
-        UNROLL(4)
-        for (ptrdiff_t row = 0; row < rows; row++)
-            move(target + row * target_stride, source + row * source_stride, size);
-    }
-}
-
 /* Stores that straddle two cache lines cost double, so only the first and last may. */
 KERNEL static ALWAYS_INLINE void copy_long_row(char *target, const char *source, ptrdiff_t width) {
     move64(target, source);
@@ -46,64 +22,88 @@ KERNEL static ALWAYS_INLINE void copy_long_row(char *target, const char *source,
     move64(target + width - 64, source + width - 64);
 }
 
-KERNEL static void copy_rows(char *target, ptrdiff_t target_stride, const char *source,
-                             ptrdiff_t source_stride, ptrdiff_t rows, ptrdiff_t width) {
-#define COPY_SHORT_ROWS(size)                                                                      \
-    copy_short_rows(target, target_stride, source, source_stride, rows, width, size)
-    if (width >= MEMCPY_WIDTH)
-        for (ptrdiff_t row = 0; row < rows; row++)
-            memcpy(target + row * target_stride, source + row * source_stride, (size_t)width);
-    else if (width > 128)
-        for (ptrdiff_t row = 0; row < rows; row++)
-            copy_long_row(target + row * target_stride, source + row * source_stride, width);
-    else if (width >= 64)
-        COPY_SHORT_ROWS(64);
-    else if (width >= 32)
-        COPY_SHORT_ROWS(32);
-    else if (width >= 16)
-        COPY_SHORT_ROWS(16);
-    else if (width >= 8)
-        COPY_SHORT_ROWS(8);
-    else if (width >= 4)
-        COPY_SHORT_ROWS(4);
-    else if (width >= 2)
-        COPY_SHORT_ROWS(2);
+/* How a row is copied. Two moves that overlap serve any width up to twice their size. */
+typedef enum { ONE_MOVE, TWO_MOVES, MANY_MOVES, LIBRARY_CALL } Method;
+
+KERNEL static ALWAYS_INLINE void copy_row(char *target, const char *source, ptrdiff_t width,
+                                          int size, Method method) {
+    if (method == LIBRARY_CALL)
+        memcpy(target, source, (size_t)width);
+    else if (method == MANY_MOVES)
+        copy_long_row(target, source, width);
     else
-        COPY_SHORT_ROWS(1);
-#undef COPY_SHORT_ROWS
+        move(target, source, size);
+    if (method == TWO_MOVES)
+        move(target + width - size, source + width - size, size);
 }
 
-#ifdef STREAMING_STORES
-/* A streaming store pays only for a whole line, so a line that two rows share is joined first. */
-KERNEL static void stream_rows(char *target, const char *source, ptrdiff_t source_stride,
-                               ptrdiff_t rows, ptrdiff_t width) {
-    ptrdiff_t at = (ptrdiff_t)((0 - (uintptr_t)target) % 64);
-    if (at)
-        memcpy(target, source, (size_t)at);
-    target += at;
-    for (;;) {
-        for (; at + 64 <= width; at += 64, target += 64)
-            stream64(target, source + at);
-        ptrdiff_t left = width - at;
-        if (--rows == 0) {
-            if (left)
-                memcpy(target, source + at, (size_t)left);
-            return;
+KERNEL static ALWAYS_INLINE void copy_grid(char *target, const char *source, ptrdiff_t width,
+                                           Steps inner, Steps outer, int size, Method method) {
+    for (; outer.count--; target += outer.target_stride, source += outer.source_stride) {
+        char *to = target;
+        const char *from = source;
+        ptrdiff_t left = inner.count;
+        /* Unrolled by hand: the compiler's way costs more than a short run does. */
+        for (; method <= TWO_MOVES && size <= 16 && left >= 4; left -= 4) {
+            UNROLL(4)
+            for (int i = 0; i < 4; i++)
+                copy_row(to + i * inner.target_stride, from + i * inner.source_stride, width, size,
+                         method);
+            to += 4 * inner.target_stride;
+            from += 4 * inner.source_stride;
         }
-        at = 0;
-        if (left) {
-            char seam[128];
-            move64(seam, source + width - 64);
-            move64(seam + 64, source + source_stride);
-            stream64(target, seam + 64 - left);
-            target += 64;
-            at = 64 - left;
-        }
-        source += source_stride;
+        for (; left; left--, to += inner.target_stride, from += inner.source_stride)
+            copy_row(to, from, width, size, method);
     }
 }
 
-static void fence(void) {
-    _mm_sfence();
+/* Repeats a broadcast item by doubling what is already written. */
+static void fill_grid(char *target, const char *source, ptrdiff_t width, ptrdiff_t count,
+                      Steps outer) {
+    for (; outer.count--; target += outer.target_stride, source += outer.source_stride) {
+        memcpy(target, source, (size_t)width);
+        for (ptrdiff_t done = width, step = width; done < count * width; done += step) {
+            step = done < MEMCPY_WIDTH ? done : step;
+            step = step < count * width - done ? step : count * width - done;
+            memcpy(target + done, target, (size_t)step);
+        }
+    }
 }
-#endif
+
+/* One function for each way, so that a call sets up only the loop that it runs. */
+#define DEFINE_COPY(name, size, method)                                                            \
+    KERNEL static void name(char *target, const char *source, ptrdiff_t width, const Steps *inner, \
+                            const Steps *outer) {                                                  \
+        copy_grid(target, source, width, *inner, *outer, size, method);                            \
+    }
+#define DEFINE_COPIES(size)                                                                        \
+    DEFINE_COPY(copy_##size, size, ONE_MOVE) DEFINE_COPY(copy_over_##size, size, TWO_MOVES)
+DEFINE_COPY(copy_1, 1, ONE_MOVE)
+DEFINE_COPIES(2)
+DEFINE_COPIES(4)
+DEFINE_COPIES(8)
+DEFINE_COPIES(16)
+DEFINE_COPIES(32)
+DEFINE_COPIES(64)
+DEFINE_COPY(copy_long, 64, MANY_MOVES)
+DEFINE_COPY(copy_very_long, 64, LIBRARY_CALL)
+
+static RowsKernel *copy_for_width(ptrdiff_t width) {
+    static RowsKernel *const exact[] = {copy_1, copy_2, copy_4, copy_8, copy_16, copy_32, copy_64};
+    static RowsKernel *const over[] = {NULL,         copy_over_2,  copy_over_4, copy_over_8,
+                                       copy_over_16, copy_over_32, copy_over_64};
+    if (width > 128)
+        return width >= MEMCPY_WIDTH ? copy_very_long : copy_long;
+    int power =
+        (width >= 2) + (width >= 4) + (width >= 8) + (width >= 16) + (width >= 32) + (width >= 64);
+    return (width == 1 << power ? exact : over)[power];
+}
+
+void COPY_ROWS(char *target, const char *source, ptrdiff_t width, const Steps *inner,
+               const Steps *outer) {
+    if (inner->source_stride == 0 && inner->count >= FILL_COUNT && inner->target_stride == width &&
+        width <= 16)
+        fill_grid(target, source, width, inner->count, *outer);
+    else
+        copy_for_width(width)(target, source, width, inner, outer);
+}

@@ -4,8 +4,7 @@
 #include "core/tuning.h"
 #include "system/system.h"
 
-/* NumPy asks for zeroed memory for some types, such as `U`, although we overwrite it all. */
-static _Thread_local bool will_overwrite;
+enum { NUMPY_TRACEMALLOC_DOMAIN = 389047 }; /* numpy.lib.tracemalloc_domain */
 
 static void *allocate(void *Py_UNUSED(context), size_t size) {
     return cache_allocate(size);
@@ -13,7 +12,7 @@ static void *allocate(void *Py_UNUSED(context), size_t size) {
 
 static void *allocate_zeroed(void *Py_UNUSED(context), size_t count, size_t size) {
     void *data = size && count > SIZE_MAX / size ? NULL : cache_allocate(count * size);
-    return data && !will_overwrite ? memset(data, 0, count * size) : data;
+    return data ? memset(data, 0, count * size) : NULL;
 }
 
 static void *reallocate(void *Py_UNUSED(context), void *data, size_t size) {
@@ -24,50 +23,67 @@ static void release(void *Py_UNUSED(context), void *data, size_t Py_UNUSED(size)
     cache_free(data);
 }
 
-static PyDataMem_Handler handler = {
+static PyDataMem_Handler recycling_handler = {
     "onnxsplit", 1, {NULL, allocate, allocate_zeroed, reallocate, release}};
-static PyObject *handler_capsule; /* never freed: outputs may outlive the module */
 
-bool allocator_init(void) {
-    handler_capsule = PyCapsule_New(&handler, "mem_handler", NULL);
-    return handler_capsule != NULL;
+/* Never freed: outputs may outlive the module. */
+static Allocator recycling, numpy_default;
+
+static bool adopt(Allocator *allocator, PyObject *capsule) {
+    allocator->capsule = capsule;
+    allocator->recycles_from = SIZE_MAX;
+    allocator->handler = capsule ? PyCapsule_GetPointer(capsule, "mem_handler") : NULL;
+    return allocator->handler != NULL;
 }
 
-static bool install(PyObject *capsule) {
-    PyObject *previous = PyDataMem_SetHandler(capsule);
-    Py_XDECREF(previous);
-    return previous != NULL;
+bool allocator_init(void) {
+    return adopt(&recycling, PyCapsule_New(&recycling_handler, "mem_handler", NULL)) &&
+           adopt(&numpy_default, Py_NewRef(PyDataMem_DefaultHandler));
+}
+
+bool open_allocator(Allocator *allocator, int64_t output_count) {
+    PyObject *current = PyDataMem_GetHandler();
+    *allocator = numpy_default;
+    allocator->recycles_from = output_count < RECYCLE_COUNT ? RECYCLE_BYTES : 0;
+    return current == numpy_default.capsule || adopt(allocator, current);
 }
 
 /* Linux would grant each part of such a result, and kill the process as they were filled. */
-static bool check_room(size_t bytes) {
-    uint64_t limit = bytes < UNCHECKED_BYTES ? UINT64_MAX : system_memory_limit().with_swap;
+bool check_room(const Allocator *allocator, size_t bytes) {
+    if (bytes < UNCHECKED_BYTES || allocator->capsule != numpy_default.capsule)
+        return true;
+    uint64_t limit = system_memory_limit().with_swap;
     if (bytes > limit)
         PyErr_Format(PyExc_MemoryError, "the result needs %zu MiB, but the process may use %zu MiB",
                      bytes >> 20, (size_t)(limit >> 20));
     return bytes <= limit;
 }
 
-bool begin_recycling(size_t bytes, bool *began) {
-    PyObject *current = PyDataMem_GetHandler();
-    if (!current)
-        return false;
-    bool is_default = current == PyDataMem_DefaultHandler;
-    Py_DECREF(current);
-    if (!is_default)
-        return true;
-    if (!check_room(bytes) || !install(handler_capsule))
-        return false;
-    will_overwrite = *began = true;
-    return true;
-}
-
-bool end_recycling(void) {
-    will_overwrite = false;
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    bool restored = install(PyDataMem_DefaultHandler);
-    if (type)
-        PyErr_Restore(type, value, traceback);
-    return restored;
+/* Does for each array what NumPy would do with the handler installed. Installing it would change
+ * a context variable twice, which costs as much as creating three arrays. */
+PyObject *new_output(const Allocator *allocator, PyArray_Descr *type, int rank,
+                     const npy_intp *dims, size_t bytes) {
+    Py_INCREF(type);
+    if (!bytes)
+        return PyArray_NewFromDescr(&PyArray_Type, type, rank, dims, NULL, NULL, 0, NULL);
+    if (bytes >= allocator->recycles_from)
+        allocator = &recycling;
+    const PyDataMemAllocator *functions = &allocator->handler->allocator;
+    void *data = functions->malloc(functions->ctx, bytes);
+    if (!data) {
+        Py_DECREF(type);
+        return PyErr_Format(PyExc_MemoryError, "cannot allocate %zu bytes for an output", bytes);
+    }
+    if (type->type_num == NPY_OBJECT)
+        memset(data, 0, bytes); /* it may be freed before it is filled */
+    PyObject *array =
+        PyArray_NewFromDescr(&PyArray_Type, type, rank, dims, NULL, data, NPY_ARRAY_CARRAY, NULL);
+    if (!array) {
+        functions->free(functions->ctx, data, bytes);
+        return NULL;
+    }
+    ((PyArrayObject_fields *)array)->mem_handler = Py_NewRef(allocator->capsule);
+    PyArray_ENABLEFLAGS((PyArrayObject *)array, NPY_ARRAY_OWNDATA);
+    PyTraceMalloc_Track(NUMPY_TRACEMALLOC_DOMAIN, (uintptr_t)data, bytes);
+    return array;
 }

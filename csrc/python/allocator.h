@@ -1,17 +1,30 @@
-/* Plugs the buffer cache into NumPy as a NEP 49 handler, so that outputs own their data. */
+/* Creates output arrays. Those worth recycling get their data from the buffer cache, which is a
+ * NEP 49 handler to NumPy, so they own it like any other array. */
 #ifndef ONNXSPLIT_ALLOCATOR_H
 #define ONNXSPLIT_ALLOCATOR_H
 
 #include "python/api.h"
 
+/* NumPy's current handler, looked up once for all the outputs of a call. */
+typedef struct {
+    PyObject *capsule;
+    const PyDataMem_Handler *handler;
+    size_t recycles_from; /* the smallest output that comes from the cache instead */
+} Allocator;
+
 bool allocator_init(void);
 
-/* Makes the arrays that this thread creates next come from the cache, not zeroed, unless the user
- * has installed an allocator. Raises MemoryError if `bytes` cannot fit in the process. Run no
- * Python code before end_recycling, which must follow if `*began` is set. */
-bool begin_recycling(size_t bytes, bool *began);
+bool open_allocator(Allocator *allocator, int64_t output_count);
 
-/* Keeps a pending exception. */
-bool end_recycling(void);
+static inline void close_allocator(Allocator *allocator) {
+    Py_XDECREF(allocator->capsule);
+}
+
+/* Raises MemoryError if outputs of `bytes` in all cannot fit in the process. */
+bool check_room(const Allocator *allocator, size_t bytes);
+
+/* A C-contiguous array of `bytes` bytes, which are not initialized unless they are objects. */
+PyObject *new_output(const Allocator *allocator, PyArray_Descr *type, int rank,
+                     const npy_intp *dims, size_t bytes);
 
 #endif

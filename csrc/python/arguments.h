@@ -6,8 +6,10 @@
 
 #define FOR_EACH_KEYWORD(DO)                                                                       \
     DO(array)                                                                                      \
-    DO(axis) DO(split) DO(num_outputs) DO(copy) DO(out) DO(keepdims) DO(starts) DO(ends) DO(axes)  \
-        DO(steps) DO(node) DO(inputs) DO(shape) DO(opset)
+    DO(axis)                                                                                       \
+    DO(split)                                                                                      \
+    DO(num_outputs) DO(copy) DO(out) DO(keepdims) DO(starts) DO(ends) DO(axes) DO(steps) DO(node)  \
+        DO(inputs) DO(shape) DO(opset)
 
 #define KEYWORD_CONSTANT(name) KEY_##name,
 typedef enum { FOR_EACH_KEYWORD(KEYWORD_CONSTANT) KEYWORD_COUNT } Keyword;

@@ -58,7 +58,7 @@ static bool write_targets(PartShape *shape, const Partition *partition,
     Part *dense = RESERVE(inline_parts, partition->count);
     ptrdiff_t dense_count = 0, start = 0;
     bool done = dense != NULL;
-    for (int64_t i = 0; done && shape->has_items && i < partition->count; i++) {
+    for (int64_t i = 0; done && shape->slab_bytes && i < partition->count; i++) {
         Part part = {PyArray_BYTES(targets[i]), start, (ptrdiff_t)part_length(partition, i)};
         start += part.length;
         set_part_length(shape, part.length);

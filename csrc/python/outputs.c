@@ -1,6 +1,5 @@
 #include "python/outputs.h"
 
-#include "core/tuning.h"
 #include "python/allocator.h"
 #include "python/parts.h"
 
@@ -32,51 +31,47 @@ static PyObject *new_numpy_copy(const PartShape *shape, int64_t start) {
     return copy;
 }
 
+static size_t bytes_to_copy(PartShape *shape, const Partition *partition, CopyMode mode) {
+    size_t length = 0;
+    for (int64_t i = 0; i < partition->count; i++) {
+        set_part_length(shape, part_length(partition, i));
+        length += wants_view(shape, mode) ? 0 : (size_t)part_length(partition, i);
+    }
+    return length * shape->slab_bytes;
+}
+
 /* Creates the arrays, and lists in `pending` those that the engine has yet to fill. */
 static bool create_arrays(PartShape *shape, const Partition *partition, CopyMode mode,
                           PyObject **arrays, Part *pending, ptrdiff_t *pending_count) {
     const Input *input = shape->input;
-    bool by_engine = mode != COPY_NEVER && engine_can_copy(input);
-    for (int64_t i = 0, start = 0; i < partition->count; i++) {
+    Allocator allocator = {0};
+    bool done =
+        mode == COPY_NEVER || (open_allocator(&allocator, partition->count) &&
+                               check_room(&allocator, bytes_to_copy(shape, partition, mode)));
+    bool by_engine = engine_can_copy(input);
+    for (int64_t i = 0, start = 0; done && i < partition->count; i++) {
         int64_t length = part_length(partition, i);
+        size_t bytes = (size_t)length * shape->slab_bytes;
         set_part_length(shape, length);
         if (wants_view(shape, mode)) {
             arrays[i] = new_part_view(shape, start);
         } else if (!by_engine) {
             arrays[i] = new_numpy_copy(shape, start);
         } else {
-            Py_INCREF(input->type);
-            arrays[i] = PyArray_NewFromDescr(&PyArray_Type, input->type, shape->rank, shape->dims,
-                                             NULL, NULL, 0, NULL);
-            if (arrays[i] && length && shape->has_items)
+            arrays[i] = new_output(&allocator, input->type, shape->rank, shape->dims, bytes);
+            if (arrays[i] && bytes)
                 pending[(*pending_count)++] = (Part){PyArray_BYTES((PyArrayObject *)arrays[i]),
                                                      (ptrdiff_t)start, (ptrdiff_t)length};
         }
-        if (!arrays[i])
-            return false;
+        done = arrays[i] != NULL;
         start += length;
     }
-    return true;
+    close_allocator(&allocator);
+    return done;
 }
 
-/* Whether the cache pays: it costs two changes of NumPy's handler, and NumPy keeps small buffers.
- */
-static bool worth_recycling(PartShape *shape, const Partition *partition, CopyMode mode,
-                            size_t *bytes) {
-    const Layout *layout = &shape->input->layout;
-    ptrdiff_t whole = layout_bytes(layout), copied = 0;
-    if (mode == COPY_NEVER || whole < RECYCLE_BYTES || PyDataType_REFCHK(shape->input->type))
-        return false;
-    for (int64_t i = 0; i < partition->count; i++) {
-        set_part_length(shape, part_length(partition, i));
-        copied += wants_view(shape, mode) ? 0 : (ptrdiff_t)part_length(partition, i);
-    }
-    *bytes = (size_t)(whole / layout->shape.dims[shape->axis] * copied);
-    return *bytes >= RECYCLE_BYTES && *bytes / (size_t)partition->count >= RECYCLE_PART_BYTES;
-}
-
-static void take_references(const Layout *layout, int axis, const Part *parts, ptrdiff_t count) {
-    ptrdiff_t slab = layout_bytes(layout) / layout->item_size / layout->shape.dims[axis];
+static void take_references(const PartShape *shape, const Part *parts, ptrdiff_t count) {
+    ptrdiff_t slab = (ptrdiff_t)(shape->slab_bytes / sizeof(PyObject *));
     for (ptrdiff_t i = 0; i < count; i++) {
         PyObject **items = (PyObject **)parts[i].data, **end = items + slab * parts[i].length;
         for (; items < end; items++)
@@ -93,17 +88,11 @@ static bool make_arrays(const Input *input, const Partition *partition, CopyMode
     if (!pending)
         return false;
     ptrdiff_t pending_count = 0;
-    size_t bytes = 0;
-    bool recycling = false;
-    bool done =
-        !worth_recycling(&shape, partition, mode, &bytes) || begin_recycling(bytes, &recycling);
-    done = done && create_arrays(&shape, partition, mode, arrays, pending, &pending_count);
-    if (recycling)
-        done &= end_recycling();
+    bool done = create_arrays(&shape, partition, mode, arrays, pending, &pending_count);
     if (done && pending_count) {
         fill_parts(input, partition->axis, pending, pending_count, NULL);
         if (input->type->type_num == NPY_OBJECT)
-            take_references(&input->layout, partition->axis, pending, pending_count);
+            take_references(&shape, pending, pending_count);
     }
     release_items(pending, inline_parts);
     return done;

@@ -7,10 +7,10 @@ void init_part_shape(PartShape *shape, const Input *input, const Partition *part
     shape->input = input;
     shape->axis = partition->axis;
     shape->drops_axis = partition->drops_axis;
-    shape->has_items = layout->item_size > 0;
+    shape->slab_bytes = (size_t)layout->item_size;
     shape->rank = 0;
     for (int i = 0; i < layout->shape.rank; i++) {
-        shape->has_items &= layout->shape.dims[i] > 0;
+        shape->slab_bytes *= i == partition->axis ? 1 : (size_t)layout->shape.dims[i];
         if (i == partition->axis && partition->drops_axis)
             continue;
         shape->dims[shape->rank] = (npy_intp)layout->shape.dims[i];
@@ -21,7 +21,7 @@ void init_part_shape(PartShape *shape, const Input *input, const Partition *part
 PyObject *new_part_view(const PartShape *shape, int64_t start) {
     const Input *input = shape->input;
     const Layout *layout = &input->layout;
-    bool is_inside = shape->has_items && start < layout->shape.dims[shape->axis];
+    bool is_inside = shape->slab_bytes && start < layout->shape.dims[shape->axis];
     char *data = layout->data + (is_inside ? start * layout->strides[shape->axis] : 0);
     Py_INCREF(input->type);
     PyObject *view =

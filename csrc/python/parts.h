@@ -11,7 +11,8 @@
 typedef struct {
     const Input *input;
     int axis, rank;
-    bool drops_axis, has_items;
+    bool drops_axis;
+    size_t slab_bytes; /* of a part of length 1 */
     npy_intp dims[MAX_RANK], strides[MAX_RANK];
 } PartShape;
 
