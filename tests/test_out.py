@@ -1,0 +1,93 @@
+"""split(..., out=arrays)."""
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+from oracle import assert_same, parts_of, random_bits
+
+from onnxsplit import SplitError, split
+
+DATA = random_bits((500, 6), "i4")
+EXPECTED = parts_of(DATA, 1, [2, 4])
+
+
+def zeros(columns, dtype="i4"):
+    return np.zeros((500, columns), dtype)
+
+
+def test_fills_and_returns_the_same_arrays():
+    out = (zeros(2), zeros(4))
+    parts = split(DATA, 1, [2, 4], out=out)
+    assert [id(part) for part in parts] == [id(array) for array in out]
+    assert_same(parts, EXPECTED)
+
+
+def test_any_layout():
+    spaced = zeros(8)
+    out = [np.asfortranarray(zeros(2)), spaced[::-1, ::2]]
+    assert_same(split(DATA, 1, [2, 4], out=out), EXPECTED)
+    assert not spaced[:, 1::2].any()
+
+
+def test_columns_of_the_buffer_that_holds_the_input():
+    buffer = zeros(12)
+    buffer[:, :6] = DATA
+    split(buffer[:, :6], 1, [2, 4], out=[buffer[:, 10:], buffer[:, 6:10]])
+    assert_same(buffer, np.hstack([DATA, *EXPECTED[::-1]]))
+
+
+def test_interleaved_arrays_with_unlike_steps():
+    buffer = np.zeros(40, int)
+    out = [buffer[0:16:5], buffer[1:8:2][:2], buffer[8:14:3]]
+    assert_same(split(np.arange(8), 0, [4, 2, 2], out=out), parts_of(np.arange(8), 0, [4, 2, 2]))
+
+
+def test_many_interleaved_columns():
+    data, buffer = random_bits((3, 20000), "u2"), np.zeros((3, 20000), "u2")
+    split(data, 1, out=[buffer[:, i : i + 1] for i in reversed(range(20000))])
+    assert_same(buffer, data[:, ::-1])
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize(
+    ("second", "error", "message"),
+    [
+        (zeros(3), SplitError, r"out\[1\] has shape \(500, 3\), but its part has shape \(500, 4\)"),
+        (zeros(4).ravel(), SplitError, "shape"),
+        (zeros(4, "f4"), TypeError, "dtype float32, but the input has dtype int32"),
+        (zeros(4, ">i4"), TypeError, "dtype"),
+        (read_only(zeros(4)), SplitError, "read-only"),
+        (DATA[:, 1:5], SplitError, r"out\[1\] overlaps the input"),
+        (DATA.ravel()[:2000].reshape(500, 4), SplitError, "overlaps the input"),
+        (as_strided(zeros(4), strides=(4, 4)), SplitError, "items may overlap"),
+        (np.ma.array(zeros(4)), TypeError, "mask"),
+        (zeros(4).tolist(), TypeError, "NumPy array, not list"),
+    ],
+    ids=range(10),
+)
+def test_nothing_is_written_unless_every_array_is_right(second, error, message):
+    first = zeros(2)
+    with pytest.raises(error, match=message):
+        split(DATA, 1, [2, 4], out=[first, second])
+    assert not first.any()
+
+
+def test_outputs_must_not_overlap_each_other():
+    buffer = zeros(5)
+    for out in ([buffer[:, :3], buffer[:, 2:]], [zeros(3)] * 2):
+        with pytest.raises(SplitError, match=r"out\[0\] overlaps out\[1\]"):
+            split(DATA, 1, [3, 3], out=out)
+    assert not buffer.any()
+
+
+def test_out_itself_is_checked():
+    with pytest.raises(SplitError, match="out has 1 arrays, but there are 2 parts"):
+        split(DATA, 1, [2, 4], out=[zeros(2)])
+    with pytest.raises(TypeError, match="list of arrays"):
+        split(DATA, 1, [6], out=zeros(6))
+    with pytest.raises(SplitError, match="copy=False"):
+        split(DATA, 1, [6], out=[zeros(6)], copy=False)
