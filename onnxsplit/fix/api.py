@@ -13,9 +13,10 @@ from onnx import ModelProto, defs
 from ..check import Report, check_loaded
 from ..child import DEFAULT_TIMEOUT, Child
 from ..model import InputError, LoadedModel, given_inputs, load_model, model_opsets
+from .protos import copy_of
 from .result import FixError, FixReport, FixResult
 from .rewrite import Rewriter
-from .store import Store, check_output, copy_of, files_of, load_external_data
+from .store import Store, check_output, files_of, load_external_data
 from .survey import placed
 from .verify import Verifier
 

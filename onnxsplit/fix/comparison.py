@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from .difference import difference
 from .result import FixError, FixReport
 from .samples import Lengths, lengths_to_try, make_feeds, unvaried
 
-_OTHER_KERNELS = 1e-4  # the tolerance when other operators were converted
+_OTHER_KERNELS = 1e-5  # the tolerance when other operators were converted
 _OTHER_ENGINE = 1e-3  # the tolerance between onnxruntime and onnx's reference
 
 
@@ -49,15 +49,15 @@ class Comparison:
         for number, lengths in enumerate(lengths_to_try(first, done)):
             progress("Comparing outputs", number, max(number, 4))
             try:
-                by_way[self._compare(make_feeds(self.graph, given, lengths), lengths)].append(
-                    lengths
-                )
+                way = self._compare(make_feeds(self.graph, given, lengths), lengths)
+                by_way[way].append(lengths)
                 done.append(lengths)
             except (_UnverifiableError, InputError) as error:
                 obstacles.append(str(error))
         self.report.verified += [f"{way}{_at(samples)}" for way, samples in by_way.items()]
         if not done:
-            self.report.verified += ["onnxruntime runs the result"] * self.result_runs
+            if self.result_runs:
+                self.report.verified.append("onnxruntime runs the result")
             self._warn(f"the whole model's outputs were not compared: {obstacles[0]}")
         elif single := unvaried(list(first), done):
             self._warn(
@@ -137,7 +137,10 @@ class Comparison:
         outcome = self.child.call(f"onnxsplit.fix.runs:{engine}", str(path), feeds)
         if outcome.status in ("crashed", "timeout"):  # It would only cost the time again.
             self._hopeless[engine, path] = outcome
-        return outcome
+        # The scratch file means nothing to the user.
+        preamble = f"Load model from {path}"
+        message = outcome.message.replace(f"{preamble} failed:", "").replace(preamble, "")
+        return replace(outcome, message=message)
 
     def _differ(self, expected: Outcome, actual: Outcome, tolerance: float) -> str:
         names = [output.name for output in self.graph.output]
@@ -151,6 +154,8 @@ class Comparison:
 
 
 def _failure(outcome: Outcome) -> str:
+    if outcome.ok:
+        return "gives outputs that the spec does not define"
     message = plain_message(outcome.message).rstrip(".")
     return f"fails ({message})" if outcome.exception else message
 

@@ -8,13 +8,13 @@ import math
 import re
 
 import numpy as np
-from onnx import AttributeProto, ModelProto, NodeProto, defs, helper, numpy_helper
+from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, defs, helper, numpy_helper
 
 from ..child import Child
 from ..model import Array, attribute_value, subgraphs
 from .emit import END, Emitter
-from .intent import without_attribute
 from .patch import Job, Patch, rank_of
+from .protos import copy_of, without_attributes
 from .result import FixError
 from .survey import Subject
 
@@ -32,6 +32,7 @@ _SAME_SINCE = {
     "Shape": 1,
 }
 _SOFTMAX_PER_AXIS = 13
+_RESIZE_NEEDS_ALL_INPUTS = range(11, 13)
 _MAX_CONSTANT_ELEMENTS = 64
 
 
@@ -64,6 +65,10 @@ class Converter:
         return Patch([(subject, emit.take(subject.node))], "")
 
     def _convert(self, model: ModelProto, target: int) -> ModelProto:
+        if model.graph.node[0].op_type == "Resize" and (
+            target in _RESIZE_NEEDS_ALL_INPUTS and model.opset_import[0].version > target
+        ):
+            return _with_resize_inputs(self._convert(model, _RESIZE_NEEDS_ALL_INPUTS.stop))
         key = model.SerializeToString(), target
         if key not in self._done:
             outcome = self._child.call("onnx.version_converter:convert_version", model, target)
@@ -94,7 +99,7 @@ def _drop_new_attributes(subject: Subject, emit: Emitter) -> None:
         for attribute in [a for a in node.attribute if a.name not in known]:
             if not _has_no_effect(subject, attribute):
                 raise FixError(f"{node.op_type} has no attribute {attribute.name} there")
-            node = without_attribute(node, attribute.name)
+            node = without_attributes(node, attribute.name)
         emit.nodes.append(node)
 
 
@@ -115,6 +120,15 @@ def _refuse_inner_softmax(subject: Subject, target: int) -> None:
             raise FixError(f"there it cannot work on axis {axis} alone, only on the last one")
 
 
+def _with_resize_inputs(converted: ModelProto) -> ModelProto:
+    """The converter has no way below Resize-13, which only made `roi` and `scales` optional."""
+    model = copy_of(converted)
+    model.graph.initializer.append(numpy_helper.from_array(np.zeros(0, np.float32), "empty"))
+    inputs = model.graph.node[-1].input
+    inputs[1:3] = [name or "empty" for name in inputs[1:3]]
+    return model
+
+
 def _isolated(subject: Subject) -> ModelProto:
     """A model of just this node, with names that say only each value's position."""
     bound = subject.bound()
@@ -126,7 +140,7 @@ def _isolated(subject: Subject) -> ModelProto:
     for position, name in enumerate(inputs):
         element, shape = subject.type(position)
         if (value := _setting(subject, position)) is not None:
-            graph.initializer.append(numpy_helper.from_array(value, name))
+            graph.initializer.append(_plain_tensor(value, name))
         elif name and element:
             dims = shape and [dim if isinstance(dim, int) else None for dim in shape]
             graph.input.append(helper.make_tensor_value_info(name, element, dims))
@@ -145,6 +159,13 @@ def _setting(subject: Subject, position: int) -> Array | None:
     return value if value is not None and value.size <= _MAX_CONSTANT_ELEMENTS else None
 
 
+def _plain_tensor(value: Array, name: str) -> TensorProto:
+    """Older converters read axes that are stored as raw bytes as no axes at all."""
+    if value.dtype == np.int64:
+        return helper.make_tensor(name, TensorProto.INT64, value.shape, value.ravel().tolist())
+    return numpy_helper.from_array(value, name)
+
+
 def _outline(model: ModelProto) -> list[object]:
     return [
         (node.op_type, list(node.input), {a.name: a for a in node.attribute})
@@ -156,8 +177,9 @@ def _splice(old: NodeProto, converted: ModelProto, emit: Emitter) -> None:
     """Emit the converter's nodes under the model's own names."""
     names = {f"in{i}": name for i, name in enumerate(old.input)} | {"": ""}
     names |= {f"out{i}": name for i, name in enumerate(old.output)}
+    read = {name for node in converted.graph.node for name in node.input}
     for tensor in converted.graph.initializer:
-        if tensor.name not in names:
+        if tensor.name in read and tensor.name not in names:
             names[tensor.name] = emit.node("Constant", [], value=tensor)
     for node in converted.graph.node:
         names |= {name: emit.fresh("value") for name in node.output if name not in names}

@@ -9,6 +9,7 @@ from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, helper
 from ..model import Scope, is_op, names_defined, names_read, nested_nodes, scopes
 from .emit import Names
 from .patch import Patch
+from .protos import has_references
 
 
 def names_in(model: ModelProto) -> Iterator[str]:
@@ -121,4 +122,4 @@ def _calls(
 def _depends_on_caller(owner: FunctionProto, call: NodeProto) -> bool:
     """Whether the call passes on an attribute, or an input that may be absent."""
     passes_input = not set(owner.input).isdisjoint(call.input)
-    return passes_input or any(attribute.ref_attr_name for attribute in call.attribute)
+    return passes_input or has_references(call)

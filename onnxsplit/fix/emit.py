@@ -3,7 +3,6 @@
 Which form an opset takes is learnt by trying each against `prepare_node`.
 """
 
-import operator
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -21,7 +20,6 @@ END = 2**63 - 1
 BOUNDS = ("starts", "ends", "axes", "steps")
 _INT64_CONSTANT_OPSET = 9
 _NEGATIVE_AXIS_OPSET = 11
-_FOLD = {"Add": operator.add, "Sub": operator.sub, "Mul": operator.mul, "Div": operator.floordiv}
 
 
 class Names:
@@ -44,6 +42,10 @@ def allows(opset: int, op_type: str, inputs: int, **attributes: Any) -> bool:
     """Whether a node with that many inputs and these attributes is legal at the opset."""
     node = helper.make_node(op_type, ["x"] * inputs, ["y"], **attributes)
     return form_error(node, opset) is None
+
+
+def takes_sizes_attribute(opset: int) -> bool:
+    return allows(opset, "Split", 1, split=[1])
 
 
 def portable_axis(axis: int, rank: int | None, opset: int) -> int:
@@ -93,9 +95,9 @@ class Emitter:
         return tensors[0] if len(tensors) == 1 else self.node("Concat", tensors, axis=0)
 
     def arithmetic(self, op_type: str, left: Index, right: Index) -> Index:
-        """Add, Sub, Mul or Div, worked out now if both sides are numbers."""
-        if isinstance(left, int) and isinstance(right, int):
-            return min(int(_FOLD[op_type](left, right)), END)
+        """Add, Sub, Mul or Div, with no node where the result is known."""
+        if op_type == "Add" and isinstance(left, int) and isinstance(right, int):
+            return left + right
         if right == (0 if op_type in ("Add", "Sub") else 1):
             return left
         return self.node(op_type, [self.tensor(left), self.tensor(right)])
@@ -145,12 +147,8 @@ class Emitter:
         )
         return output
 
-    def can_split(self, sizes: Indices) -> bool:
-        """Whether a Split of this opset can take the sizes."""
-        return not isinstance(sizes, str) or not allows(self.opset, "Split", 1, split=[1])
-
     def split(self, data: str, axis: int, sizes: Indices, outputs: Sequence[str]) -> None:
-        if allows(self.opset, "Split", 1, split=[1]):
+        if takes_sizes_attribute(self.opset):
             self.node("Split", [data], outputs, axis=axis, split=sizes)
         else:
             self.node("Split", [data, self.tensor(sizes)], outputs, axis=axis)

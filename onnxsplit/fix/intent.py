@@ -4,19 +4,8 @@ from onnx import NodeProto, helper
 
 from ..model import Array, attribute_value, constant_value, form_error, is_op, scopes
 from ..model.flatten import FlatModel
+from .protos import optional_input, without_attributes
 from .result import FixError
-
-
-def optional_input(node: NodeProto, position: int) -> str:
-    return node.input[position] if position < len(node.input) else ""
-
-
-def without_attribute(node: NodeProto, name: str) -> NodeProto:
-    copy = NodeProto()
-    copy.CopyFrom(node)
-    copy.ClearField("attribute")
-    copy.attribute.extend(attribute for attribute in node.attribute if attribute.name != name)
-    return copy
 
 
 def intended(node: NodeProto, opset: int) -> NodeProto:
@@ -30,9 +19,9 @@ def intended(node: NodeProto, opset: int) -> NodeProto:
                 "of them is meant is unknown",
                 code="sizes-and-num-outputs",
             )
-        return without_attribute(node, "num_outputs")
+        return without_attributes(node, "num_outputs")
     if "no-sizes" in codes:
-        node = without_attribute(node, "num_outputs")
+        node = without_attributes(node, "num_outputs")
         node.attribute.append(helper.make_attribute("num_outputs", len(node.output)))
     return node
 

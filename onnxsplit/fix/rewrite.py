@@ -136,6 +136,8 @@ class _Planner:
                     self.converted[subject.node.op_type] += 1
         except CallsDifferError as error:
             self.shared[id(error.function)] = error.function
+        except UnicodeDecodeError:  # Protobuf reads such a name, but will not write it.
+            self._note_problem(subject, FixError("one of its values' names is not valid UTF-8"))
         except SplitError as error:
             self._note_problem(subject, error)
 

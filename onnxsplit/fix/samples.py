@@ -40,8 +40,8 @@ def make_feeds(graph: GraphProto, given: Mapping[str, Any], lengths: Lengths) ->
     """The user's arrays, repeated or cut to the lengths, and generated data for the rest."""
     types, resized = input_types(graph), {}
     for name, array in given.items():
-        for axis, dim in enumerate(types[name].shape or ()):
-            if isinstance(dim, str) and 0 < array.shape[axis] != lengths[dim]:
-                array = np.take(array, range(lengths[dim]), axis, mode="wrap")
+        for axis, length in enumerate(types[name].concrete_shape(lengths) or ()):
+            if 0 < array.shape[axis] != length:
+                array = np.take(array, range(length), axis, mode="wrap")
         resized[name] = array
     return sample_inputs(graph, resized, lengths)

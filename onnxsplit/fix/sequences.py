@@ -11,11 +11,12 @@ from .._core import prepare_node
 from ..check.layout import listing
 from ..model import Array, Scope, attribute_value, is_op, node_label
 from .emit import Emitter, Index, portable_axis
-from .intent import may_drop_axis, optional_input
+from .intent import may_drop_axis
 from .patch import Job, Patch, output_shapes, rank_of
+from .protos import has_references, optional_input
 from .result import FixError
 from .splits import checked_edges
-from .survey import Subject, axis_length
+from .survey import Subject
 from .trials import axis_trials
 
 # Who reads each sequence: a SequenceAt, or in words anything else.
@@ -44,12 +45,12 @@ def find_readers(subjects: Sequence[Subject], scopes: Iterable[Scope]) -> Reader
 
 def plan_sequence(subject: Subject, job: Job, readers: Readers) -> Patch | None:
     for view in subject.views:
-        if not any(attribute.ref_attr_name for attribute in view.node.attribute):
+        if not has_references(view.node):
             output_shapes(view.node, view.type(0).shape, view.constant(1))
     found = readers[subject.scope, subject.node.output[0]]
     picks = [reader for reader in found if isinstance(reader, Subject)]
     if obstacle := _obstacle(subject, found):
-        if job.opset and not any(a.ref_attr_name for a in subject.node.attribute):
+        if job.opset and not has_references(subject.node):
             prepare_node(subject.node, opset=job.opset)
         job.warnings.append(f"{subject.label}: left alone, because {obstacle}")
         return None
@@ -98,7 +99,7 @@ def _obstacle(subject: Subject, readers: Sequence[Subject | str]) -> str:
                 "with keepdims=0 and a split of 1 the spec keeps the axis and onnxruntime drops "
                 "it; remove the split input to drop the axis, or set keepdims=1 to keep it"
             )
-        if any(attribute.ref_attr_name for attribute in view.node.attribute):
+        if has_references(view.node):
             return "nothing calls the function that it takes its attributes from"
     if any(optional_input(v.node, 1) for v in subject.views) and _split_rank(subject) is None:
         return "it is unknown whether its split is one length or a list of sizes"
@@ -177,12 +178,11 @@ def _as_slices(
 ) -> list[tuple[Subject, list[NodeProto]]]:
     data, shape = node.input[0], subject.type(0).shape
     axis = portable_axis(_axis(node), rank_of(shape), emit.opset)
-    if not optional_input(node, 1) or _split_rank(subject) == 0:
-        from_end = any((_position(pick) or 0) < 0 for pick in picks)
-        bounds = _chunk_bounds(subject, node, emit, axis, from_end)
-    elif sizes is not None:
+    if sizes is not None:
         data, edges = checked_edges(emit, data, shape, axis, sizes, len(sizes))
-        bounds = lambda _, i: (edges[i % len(sizes)], edges[i % len(sizes) + 1])  # noqa: E731
+        bounds = _fixed_bounds(edges)
+    elif not optional_input(node, 1) or _split_rank(subject) == 0:
+        bounds = _chunk_bounds(subject, node, emit, axis)
     else:
         data, bounds = _computed_bounds(subject, node, emit, axis)
     edits = [(subject, emit.take())]
@@ -197,25 +197,29 @@ def _as_slices(
     return edits
 
 
-def _chunk_bounds(
-    subject: Subject, node: NodeProto, emit: Emitter, axis: int, from_end: bool
-) -> _Bounds:
-    """Parts of one length. Slice clamps the end, which shortens the last part."""
-    chunk: Index = 1
-    if (value := subject.constant(1)) is not None:
-        chunk = int(value)
-    elif optional_input(node, 1):
-        scalar = emit.as_int64(node.input[1], subject.type(1).element)
-        chunk = emit.node("Reshape", [scalar, emit.tensor(1)])
-    last: Index = 0
-    if from_end:
-        length = axis_length(subject.type(0).shape, axis) or emit.length(node.input[0], axis)
-        last = emit.arithmetic("Div", emit.arithmetic("Sub", length, 1), chunk)
+def _fixed_bounds(edges: list[Index]) -> _Bounds:
+    starts, ends = edges[:-1], edges[1:]
+    return lambda emit, position: (starts[position], ends[position])
+
+
+def _chunk_bounds(subject: Subject, node: NodeProto, emit: Emitter, axis: int) -> _Bounds:
+    """Parts of one length. Slice clamps the end, which shortens the last part.
+
+    A start is looked up and not multiplied out, so that a position out of range fails as it did.
+    """
+    chunk: Index
+    if optional_input(node, 1) and subject.constant(1) is None:
+        step = emit.as_int64(node.input[1], subject.type(1).element)
+        chunk = emit.node("Reshape", [step, emit.tensor(1)])
+    else:
+        chunk = 1 if (value := subject.constant(1)) is None else int(value)
+        step = emit.scalar(chunk)
+    length = emit.node("Gather", [emit.node("Shape", node.input[:1]), emit.scalar(axis)])
+    starts = emit.node("Range", [emit.scalar(0), length, step])
 
     def bounds(emit: Emitter, position: int) -> tuple[Index, Index]:
-        number = position if position >= 0 else emit.arithmetic("Add", last, position + 1)
-        start = emit.arithmetic("Mul", chunk, number) if number else 0
-        return start, emit.arithmetic("Add", chunk, start)
+        start = emit.item(starts, position)
+        return start, emit.arithmetic("Add", start, chunk)
 
     return bounds
 

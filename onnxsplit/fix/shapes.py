@@ -12,7 +12,8 @@ from ..child import Child
 from ..model import OPERATORS, TensorType, attribute_value, form_error, is_op, nested_nodes, scopes
 from ..model.inference import declared_types
 from .emit import Emitter, Names
-from .intent import intended, optional_input
+from .intent import intended
+from .protos import copy_of, optional_input
 from .result import FixError
 
 _DOMAIN = "onnxsplit"
@@ -24,8 +25,7 @@ def infer_safe_types(
     flat: ModelProto, opset: int, child: Child, trust_ranks: bool
 ) -> dict[str, TensorType]:
     """The types of a flat model's values. If inference fails, less is known, and that is all."""
-    probe = ModelProto()
-    probe.CopyFrom(flat)
+    probe = copy_of(flat)
     _forget_stated_shapes(probe, trust_ranks)
     malformed = _stand_in_for_malformed(probe, opset)
     types = declared_types(probe)

@@ -5,8 +5,8 @@ from onnx import NodeProto
 from .._core import prepare_node
 from ..model import attribute_value, form_error
 from .emit import BOUNDS, Indices, portable_axis
-from .intent import optional_input
 from .patch import Job, Patch, output_shapes, rank_of
+from .protos import has_references, optional_input
 from .survey import Subject, View
 from .trials import slice_trials
 
@@ -35,7 +35,7 @@ def plan_slice(subject: Subject, job: Job) -> Patch | None:
 def _is_fine(view: View, source: int, target: int) -> bool:
     """Whether one call can keep the node. Raises if no rewrite could be right."""
     node, shape = view.node, view.type(0).shape
-    if any(attribute.ref_attr_name for attribute in node.attribute):
+    if has_references(node):
         return source == target
     prepare_node(node)
     if shape is not None:

@@ -1,17 +1,18 @@
 """Plan the rewrite of a Split."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
-from onnx import NodeProto
+from onnx import NodeProto, TensorProto
 
 from .._core import SplitError, prepare_node
 from ..check.layout import counted, listing
-from ..model import Array, attribute_value, form_error, numpy_dtype
-from .emit import END, Emitter, Index, Indices, allows, portable_axis
-from .intent import intended, optional_input, without_attribute
+from ..model import Array, attribute_value, form_error, numpy_dtype, type_name
+from .emit import END, Emitter, Index, Indices, allows, portable_axis, takes_sizes_attribute
+from .intent import intended
 from .patch import Job, Patch, output_shapes, rank_of
+from .protos import copy_of, has_references, optional_input
 from .result import FixError
 from .shapes import MAX_OUTPUTS
 from .survey import Subject, View, axis_length
@@ -26,7 +27,7 @@ def plan_split(subject: Subject, job: Job) -> Patch | None:
     if not (reasons or job.to_slice):
         return _name_blanks(subject, job) if "" in subject.node.output else None
     meaning, emit = intended(subject.bound(), subject.scope.opset), job.emitter(subject)
-    node = _complete(meaning, emit)
+    node = _with_outputs(meaning, _part_count(meaning), emit.fresh)
     message = _rewrite(subject, node, emit, job.to_slice, "uneven" in reasons)
     if (unnamed := len(node.output) - sum(map(bool, subject.node.output))) and not job.to_slice:
         message += f"; {_named(unnamed)}"
@@ -37,11 +38,11 @@ def plan_split(subject: Subject, job: Job) -> Patch | None:
 
 def _reasons(subject: Subject, view: View, target: int) -> set[str]:
     """Why one call needs the node rewritten. Raises if no rewrite could be right."""
-    if any(attribute.ref_attr_name for attribute in view.node.attribute):
+    if has_references(view.node):
         return set() if target == subject.scope.opset else {"form"}
     node = intended(view.node, subject.scope.opset)
     prepare_node(node)
-    whole = _complete(node, None)
+    whole = _with_outputs(node, _part_count(node), str)
     sizes = _fixed_sizes(whole, view)
     reasons = set()
     if not _is_legal(view, subject.scope.opset, target) or len(whole.output) > len(node.output):
@@ -65,7 +66,7 @@ def _is_legal(view: View, source: int, target: int) -> bool:
     dtype = numpy_dtype(view.type(1).element)
     if not optional_input(node, 1) or dtype is None:
         return True
-    if allows(target, "Split", 1, split=[1]):  # Split-1 takes sizes of the data's own type.
+    if takes_sizes_attribute(target):  # Split-1 takes sizes of the data's own type.
         return view.type(1).element == view.type(0).element
     try:
         output_shapes(node, None, np.zeros(len(node.output), dtype), opset=target)
@@ -74,17 +75,18 @@ def _is_legal(view: View, source: int, target: int) -> bool:
     return True
 
 
-def _complete(node: NodeProto, emit: Emitter | None) -> NodeProto:
-    """A copy with a named output for every part."""
-    count = attribute_value(node, "num_outputs", len(node.output))
+def _part_count(node: NodeProto) -> int:
+    count: int = attribute_value(node, "num_outputs", len(node.output))
     if count > max(MAX_OUTPUTS, len(node.output)):
         raise FixError(f"num_outputs={count} leaves too many omitted outputs to name")
-    names = [*node.output, *[""] * (count - len(node.output))]
-    copy = without_attribute(node, "")
-    copy.output[:] = [
-        name or (emit.fresh(f"unused_{i}") if emit else f"unused_{i}")
-        for i, name in enumerate(names)
-    ]
+    return count
+
+
+def _with_outputs(node: NodeProto, count: int, name_for: Callable[[str], str]) -> NodeProto:
+    """A copy with `count` outputs, all named."""
+    copy = copy_of(node)
+    copy.output.extend([""] * (count - len(node.output)))
+    copy.output[:] = [name or name_for(f"unused_{i}") for i, name in enumerate(copy.output)]
     return copy
 
 
@@ -99,9 +101,7 @@ def _fixed_sizes(node: NodeProto, source: Subject | View) -> list[int] | None:
 
 
 def _name_blanks(subject: Subject, job: Job) -> Patch:
-    node = without_attribute(subject.node, "")
-    emit = job.emitter(subject)
-    node.output[:] = [name or emit.fresh(f"unused_{i}") for i, name in enumerate(node.output)]
+    node = _with_outputs(subject.node, len(subject.node.output), job.emitter(subject).fresh)
     return Patch([(subject, [node])], _named(list(subject.node.output).count("")))
 
 
@@ -117,7 +117,7 @@ def _rewrite(subject: Subject, node: NodeProto, emit: Emitter, to_slice: bool, u
     detail = f"sizes {listing(sizes)}" if sizes else "sizes computed in the graph"
     if sizes is None and optional_input(node, 1):
         sizes, detail = emit.as_int64(node.input[1], subject.type(1).element), "the same sizes"
-    if to_slice or not emit.can_split("computed" if sizes is None else sizes):
+    if to_slice or (not isinstance(sizes, list) and takes_sizes_attribute(emit.opset)):
         _slices(subject, emit, axis, sizes, count)
         made = sum(map(bool, subject.node.output))
         return f"replaced by {counted(made, 'Slice node')} with {detail}"
@@ -138,7 +138,9 @@ def _old_form(subject: Subject) -> str:
     if attribute_value(node, "split") is not None:
         forms.append("sizes as an attribute")
     if optional_input(node, 1):
-        forms.append("sizes as an input")
+        element = subject.type(1).element
+        kind = "" if element in (0, TensorProto.INT64) else f"{type_name(element)} "
+        forms.append(f"{kind}sizes as an input")
     if count := attribute_value(node, "num_outputs"):
         forms.append(f"num_outputs={count}")
     return " and ".join(forms) or "no sizes"

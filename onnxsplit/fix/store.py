@@ -14,18 +14,13 @@ from onnx import ModelProto, TensorProto, serialization
 from onnx.external_data_helper import uses_external_data
 
 from ..model import DataFolder, Extent, InputError, LoadedModel, all_tensors
+from .protos import copy_of
 
 _DATA_NAME = "weights"
 _INLINE_BELOW = 1024  # shape inference cannot read sizes and axes from external data
 _INLINE_LIMIT = 2**31 - 2**24  # protobuf's limit, less room for the graph
 _BLOCK = 2**22
 _ALIGN_FROM, _ALIGNMENT = 2**20, 2**16  # so that runtimes can map large tensors, on Windows too
-
-
-def copy_of(model: ModelProto) -> ModelProto:
-    copy = ModelProto()
-    copy.CopyFrom(model)
-    return copy
 
 
 def load_external_data(model: ModelProto, data: DataFolder) -> None:

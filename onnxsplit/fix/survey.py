@@ -21,7 +21,8 @@ from ..model import (
     scopes,
 )
 from ..model.flatten import FlatModel, flatten
-from .intent import optional_input, read_unbinds
+from .intent import read_unbinds
+from .protos import has_references, optional_input, without_attributes
 from .result import FixError
 from .shapes import infer_safe_types
 
@@ -91,19 +92,16 @@ class Subject:
         first, *others = (self._bound_by(view.node) for view in self.views)
         if self.scope.function and any(other != first for other in others):
             raise CallsDifferError(self.scope.function)
-        if any(attribute.ref_attr_name for attribute in first.attribute):
+        if has_references(first):
             raise FixError("its attributes come from the calls of its function, and there is none")
         return first
 
     def _bound_by(self, seen: NodeProto) -> NodeProto:
-        node = NodeProto()
-        node.CopyFrom(self.node)
+        referred = [a.name for a in self.node.attribute if a.ref_attr_name]
+        node = without_attributes(self.node, *referred)
         node.input[:] = [n if optional_input(seen, i) else "" for i, n in enumerate(node.input)]
         while node.input and not node.input[-1]:
             del node.input[-1]
-        referred = {attribute.name for attribute in node.attribute if attribute.ref_attr_name}
-        node.ClearField("attribute")
-        node.attribute.extend(a for a in self.node.attribute if a.name not in referred)
         node.attribute.extend(a for a in seen.attribute if a.name in referred)
         return node
 

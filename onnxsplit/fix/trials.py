@@ -14,9 +14,10 @@ from ..model import Array, attribute_value, numpy_dtype
 from .difference import difference
 from .emit import BOUNDS
 from .evaluate import node_evaluator
-from .intent import optional_input
 from .patch import Patch, least_rank, rank_of
+from .protos import optional_input
 from .result import FixError
+from .shapes import MAX_OUTPUTS
 from .survey import Subject, axis_length
 
 _MAX_ELEMENTS = 2**24
@@ -73,7 +74,7 @@ def _sizes_to_try(
     dtype = numpy_dtype(subject.type(1).element) or np.dtype(np.int64)
     if subject.type(1).shape == ():
         return [np.array(chunk, dtype) for chunk in (1, 3)]
-    count = axis_length(subject.type(1).shape, 0) or count
+    count = min(axis_length(subject.type(1).shape, 0) or count, MAX_OUTPUTS)
     total = 2 * count + 1 if length is None else length
     edges = np.arange(count + 1) ** 2 * total // count**2
     return [np.diff(edges).astype(dtype)]

@@ -11,9 +11,10 @@ from onnx import ModelProto, NodeProto, helper
 from ..child import Child, plain_message
 from ..model import is_op, scopes
 from .comparison import Comparison
+from .protos import copy_of
 from .result import FixError, FixReport
 from .samples import Lengths
-from .store import Store, copy_of
+from .store import Store
 
 _RANDOM = (
     "Bernoulli",

@@ -55,6 +55,15 @@ def test_moving_up_adds_the_converter_s_nodes_under_free_names():
     assert_outputs(model, run(original, x=numbered(2, 3, 4)), x=numbered(2, 3, 4))
 
 
+@pytest.mark.parametrize("inputs", [", scales", ", , sizes"])
+def test_resize_reaches_opset_11(inputs):
+    graph = f"""(float[1, 1, 2, 3] x) => (float[?, ?, ?, ?] y)
+        <float[4] scales = {{1, 1, 2, 2}}, int64[4] sizes = {{1, 1, 4, 6}}>
+        {{ y = Resize <mode="linear"> (x, {inputs}) }}"""
+    original, x = model_of(18, graph), numbered(1, 1, 2, 3)
+    assert_outputs(fixed(original, opset=11).model, run(original, x=x), x=x)
+
+
 @pytest.mark.parametrize("opset", [1, 2, 11, 13])
 def test_split_reaches_every_older_version(opset):
     model, _ = fixed(split_model(18, 7, 3, "num_outputs=3"), opset=opset)
@@ -110,5 +119,5 @@ def test_the_same_opset_changes_nothing():
 
 @pytest.mark.parametrize(("opset", "error"), [(0, ValueError), (999, ValueError), (1.5, TypeError)])
 def test_an_opset_that_does_not_exist(opset, error):
-    with pytest.raises(error, match="opset|integer"):
+    with pytest.raises(error, match=r"opset|integer"):
         fix_model(split_model(13, 6, 2), opset=opset)

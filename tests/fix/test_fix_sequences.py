@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from fix_helpers import assert_outputs, fixed, model_of, numbered, op_types, stated_sizes
+from fix_helpers import assert_outputs, fixed, model_of, numbered, op_types, run, stated_sizes
 
 from onnxsplit import FixError, fix_model
 
@@ -74,7 +74,8 @@ def test_branches_may_give_one_name_to_different_positions():
         i = Constant <value_int={1}> ()  {0} = SequenceAt(parts, i) }}"""
     graph = f"""(float[n] x, bool c) => (float[?] y) {{
         parts = SplitToSequence(x)
-        y = If(c) <then_branch = {branch.format("p", 0)}, else_branch = {branch.format("q", 2)}> }}"""
+        y = If(c) <then_branch = {branch.format("p", 0)},
+                   else_branch = {branch.format("q", 2)}> }}"""
     model, _ = fixed(model_of(13, graph))
     assert_outputs(model, [numbered(4)[:1]], x=numbered(4), c=np.array(True))
     assert_outputs(model, [numbered(4)[2:3]], x=numbered(4), c=np.array(False))
@@ -121,6 +122,15 @@ def test_a_position_past_the_end_is_refused():
         { parts = SplitToSequence(x, four)  y = SequenceAt(parts, i) }"""
     with pytest.raises(FixError, match="position -4 of 3 parts"):
         fix_model(model_of(13, graph))
+
+
+@pytest.mark.parametrize("position", [2, -4])
+def test_a_position_that_a_short_input_lacks_still_fails(position):
+    graph = f"""(float[n] x) => (float[?] y) <int64 four = {{4}}, int64 i = {{{position}}}>
+        {{ parts = SplitToSequence(x, four)  y = SequenceAt(parts, i) }}"""
+    model, _ = fixed(model_of(13, graph))
+    with pytest.raises(Exception, match="Gather"):
+        run(model, x=numbered(8))
 
 
 def test_keepdims_is_ignored_beside_a_split():

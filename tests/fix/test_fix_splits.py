@@ -181,6 +181,13 @@ def test_an_opset_that_cannot_compute_sizes_is_refused():
         fix_model(split_model(9, "n", 2, "num_outputs=2"))
 
 
+def test_a_name_that_protobuf_cannot_write_is_refused():
+    model = split_model(17, 6, 2, "num_outputs=2")
+    model.ParseFromString(model.SerializeToString().replace(b"y1", b"\xff\xfe"))
+    with pytest.raises(FixError, match="UTF-8"):
+        fix_model(model)
+
+
 def test_every_problem_is_listed():
     graph = """(float[5] x) => (float[?] a, float[?] e) {
         a, b, c, d = Split <num_outputs=4> (x)

@@ -1,5 +1,7 @@
 """A wrong rewrite must not get through, and what was not verified must be said."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from fix_helpers import fixed, model_of, numbered, split_model, stated_sizes
@@ -70,6 +72,15 @@ def test_each_symbol_is_verified_at_several_lengths_also_from_given_inputs():
     assert not result.warnings
 
 
+def test_a_given_input_follows_a_dimension_that_is_a_formula():
+    graph = """(float[n] x, float[?] z) => (float[?] a, float[?] b)
+        { a, b = Split <num_outputs=2> (z) }"""
+    model = model_of(18, graph)
+    model.graph.input[1].type.tensor_type.shape.dim[0].dim_param = "n + 1"
+    result = fix_model(model, to_slice=True, inputs={"x": numbered(4), "z": numbered(5)})
+    assert "n=4/5/8" in result.verified[-1]
+
+
 def test_a_symbol_that_cannot_vary_is_named():
     graph = """(float[batch, n] x) => (float[?, ?] a, float[?, ?] b)
         { a, b = Split <split=[1, 2]> (x) }"""
@@ -103,6 +114,21 @@ def test_without_onnxruntime_our_own_operators_verify(monkeypatch):
     result = fix_model(split_model(18, 7, 3, "num_outputs=3"))
     assert result.verified[-1].endswith("own operators")
     assert "pip install" in result.warnings[0]
+
+
+def test_where_onnxruntime_misreads_the_original_the_spec_wins(monkeypatch):
+    run = comparison.Comparison._run
+
+    def spread_the_remainder(self, engine, path, feeds):
+        outcome = run(self, engine, path, feeds)
+        if (engine, path) == ("with_onnxruntime", self.original):
+            return replace(outcome, value=np.array_split(feeds["x"], 3))
+        return outcome
+
+    monkeypatch.setattr(comparison.Comparison, "_run", spread_the_remainder)
+    result = fix_model(split_model(18, 7, 3, "num_outputs=3"))
+    assert stated_sizes(result.model) == [[3, 3, 1]]
+    assert "depart from the spec" in result.warnings[0]
 
 
 def test_an_old_fault_elsewhere_is_tolerated_only_if_the_result_runs():
