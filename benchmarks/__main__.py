@@ -26,10 +26,14 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     suites = [*FIXED_SUITES, *DRAWN_SUITES]
     parser.add_argument("--suite", nargs="+", choices=suites, default=["main"])
-    parser.add_argument("--isa", nargs="+", choices=available, default=available[:0:-1] or available)
+    parser.add_argument(
+        "--isa", nargs="+", choices=available, default=available[:0:-1] or available
+    )
     parser.add_argument("--seed", type=int, default=0, help="for the random suites")
     parser.add_argument("--count", type=int, default=40, help="workloads in a random suite")
-    parser.add_argument("--only", default="", help="only workloads with this in their class or name")
+    parser.add_argument(
+        "--only", default="", help="only workloads with this in their class or name"
+    )
     parser.add_argument("--seconds", type=float, default=0.08, help="per contestant and round")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--chart", type=Path, help="draw the suite `sizes` to this image file")

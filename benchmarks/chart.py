@@ -17,7 +17,9 @@ def draw_chart(results: list[Result], isas: list[str], path: Path) -> None:
         members = [result for result in results if result.workload.group == group]
         sizes = [math.prod(r.workload.shape) * np.dtype(r.workload.dtype).itemsize for r in members]
         for name in members[0].seconds:
-            rates = [n / r.seconds.get(name, math.nan) / 1e9 for n, r in zip(sizes, members, strict=True)]
+            rates = [
+                n / r.seconds.get(name, math.nan) / 1e9 for n, r in zip(sizes, members, strict=True)
+            ]
             style = {"color": "gray", "linestyle": "--"} if name == MEMCPY else {}
             label = f"onnxsplit ({name})" if name in isas else name
             panel.plot(sizes, rates, label=label, linewidth=2.5 if name in isas else 1, **style)

@@ -106,7 +106,11 @@ def with_numpy(workload: Workload, x: Array) -> Entry:
         return "[np.copyto(y, x[i]) for y, i in pairs] and out", names
     if workload.interface == "slice":
         return "x[index].copy()", names | {"index": workload.view}
-    return ("[x[i].copy() for i in indices]", names) if workload.interface in ARRAY_INTERFACES else None
+    return (
+        ("[x[i].copy() for i in indices]", names)
+        if workload.interface in ARRAY_INTERFACES
+        else None
+    )
 
 
 def with_onnxruntime(threads: int, workload: Workload, x: Array) -> Entry:

@@ -42,7 +42,9 @@ def _time(pool: ProcessPoolExecutor, name: str, workload: Workload, seconds: flo
     return taken
 
 
-def race(workloads: list[Workload], isas: list[str], seconds: float, rounds: int) -> Iterator[Result]:
+def race(
+    workloads: list[Workload], isas: list[str], seconds: float, rounds: int
+) -> Iterator[Result]:
     """Contestants take turns, round after round, so that drift in the machine hits them alike."""
     context = multiprocessing.get_context("spawn")
     with ExitStack() as stack:

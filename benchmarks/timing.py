@@ -76,7 +76,9 @@ def _memcpy_library() -> ctypes.CDLL:
     source = Path(__file__).with_name("memcpy_limit.c")
     with tempfile.TemporaryDirectory() as folder:
         library = f"{folder}/memcpy_limit.so"
-        subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-pthread", source, "-o", library], check=True)
+        subprocess.run(
+            ["cc", "-O2", "-shared", "-fPIC", "-pthread", source, "-o", library], check=True
+        )
         return ctypes.CDLL(library)
 
 

@@ -41,7 +41,7 @@ class _Operator(OpRun):
         return node
 
     # The inherited `run` refuses None for a blank output, and hides the cause of a TypeError.
-    def run(self, *args: Any, linked_attributes: Any = None, **_: Any) -> tuple[Any, ...]:  # type: ignore[override]
+    def run(self, *args: Any, linked_attributes: Any = None, **_: Any) -> tuple[Any, ...]:
         # Another node's blank output may have replaced the evaluator's None for absent inputs.
         names = self.onnx_node.input
         inputs = [value if name else None for name, value in zip(names, args, strict=False)]

@@ -81,9 +81,13 @@ class TestLayouts:
         assert_same(parts, parts_of(data, axis, halves(data, axis)))
         for part in parts:
             flags = part.flags
-            assert (flags.c_contiguous, flags.writeable, flags.owndata, flags.aligned) == (True,) * 4
+            assert (flags.c_contiguous, flags.writeable, flags.owndata, flags.aligned) == (
+                True,
+            ) * 4
             assert part.base is None
-        assert not any(np.may_share_memory(*pair) for pair in itertools.combinations([data, *parts], 2))
+        assert not any(
+            np.may_share_memory(*pair) for pair in itertools.combinations([data, *parts], 2)
+        )
 
     def test_views(self, layout, axis):
         data = LAYOUTS[layout]

@@ -142,7 +142,9 @@ def test_tracemalloc_sees_outputs_come_and_go():
     only_numpy = [tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)]
 
     def traced():
-        return sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces(only_numpy).traces)
+        return sum(
+            trace.size for trace in tracemalloc.take_snapshot().filter_traces(only_numpy).traces
+        )
 
     tracemalloc.start()
     parts = split(LARGE, 1, [1, 4]) + split(LARGE[:2], 1)

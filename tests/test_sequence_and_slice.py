@@ -55,7 +55,9 @@ def test_too_many_parts():
 
 
 @settings(max_examples=300)
-@given(shapes, st.integers(-5, 4), st.none() | indices | st.lists(indices, max_size=3), st.booleans())
+@given(
+    shapes, st.integers(-5, 4), st.none() | indices | st.lists(indices, max_size=3), st.booleans()
+)
 def test_sequence_follows_the_oracle(shape, axis, split, keepdims):
     data = random_bits(shape, "i2")
     inputs = [] if split is None else [np.array(split, np.int64)]
@@ -74,7 +76,8 @@ def test_sequence_follows_the_oracle(shape, axis, split, keepdims):
     ]
     if sizes is None:
         for call in calls:
-            pytest.raises(SplitError, call)
+            with pytest.raises(SplitError):
+                call()
         return
     expected = parts_of(data, axis, sizes)
     if split is None and not keepdims:

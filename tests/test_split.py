@@ -83,7 +83,11 @@ def test_sizes_are_any_sequence_of_integers(sizes):
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [
-        ({"split": [4, 80]}, "sizes-sum", "[4, 80] add up to 84, but axis 0 of shape (6,) has length 6"),
+        (
+            {"split": [4, 80]},
+            "sizes-sum",
+            "[4, 80] add up to 84, but axis 0 of shape (6,) has length 6",
+        ),
         ({"split": []}, "sizes-sum", "[] add up to 0"),
         ({"split": [1] * 20}, "sizes-sum", "1, 1, and 8 more] add up to 20"),
         ({"split": [INT64_MAX, INT64_MAX, 8]}, "sizes-sum", "more than 2**63 - 1"),
@@ -97,7 +101,11 @@ def test_sizes_are_any_sequence_of_integers(sizes):
         ({"num_outputs": 5}, "negative-last-part", "4 parts of ceil(6 / 5) = 2 leave -2"),
         ({"num_outputs": 2**24 + 1}, "too-many-parts", "16777217 parts"),
         ({"split": range(10**12)}, "too-many-parts", "1000000000000 parts"),
-        ({"axis": 1}, "axis-range", "axis 1 is out of range for shape (6,), whose axes are -1 to 0"),
+        (
+            {"axis": 1},
+            "axis-range",
+            "axis 1 is out of range for shape (6,), whose axes are -1 to 0",
+        ),
         ({"axis": -2}, "axis-range", "axis -2"),
         ({"axis": 2**32}, "axis-range", "axis 4294967296"),
     ],

@@ -1,5 +1,7 @@
 #include "core/band.h"
 
+#include <assert.h>
+
 /* Narrow streams pass through this much scratch on their way to streaming stores. */
 enum { STAGE_BYTES = TILE_BYTES + (2 * NARROW_TILE_ROWS + 2 * MAX_SLOTS) * CACHE_LINE };
 
@@ -35,6 +37,7 @@ void plan_band(Band *band, ptrdiff_t total_rows) {
         row_bytes += stream_width(&streams[i]);
         narrowest = smaller(narrowest, streams[i].piece);
     }
+    assert(row_bytes > 0);
     bool is_wide = narrowest >= CACHE_LINE;
     band->is_one_sweep = group->stream_count == band->stream_count &&
                          (group->shuffler || streams->pieces == 1) && (is_wide || !band->streaming);
@@ -82,7 +85,8 @@ static NOINLINE bool stream_narrow(const Nest *nest, const Group *group, const S
                                    const Tile *tile, ptrdiff_t rows_left) {
     _Alignas(CACHE_LINE) char stage[STAGE_BYTES];
     Tile staged = *tile;
-    for (ptrdiff_t i = 0, used = 0; i < group->stream_count; i++) {
+    const int count = group->stream_count;
+    for (ptrdiff_t i = 0, used = 0; i < count; i++) {
         ptrdiff_t run_bytes = tile->rows * stream_width(&streams[i]),
                   bytes = run_bytes * tile->runs;
         staged.targets[i] = stage + used;
@@ -92,7 +96,7 @@ static NOINLINE bool stream_narrow(const Nest *nest, const Group *group, const S
             return false;
     }
     copy_group(nest, group, streams, &staged, rows_left);
-    for (int i = 0; i < group->stream_count; i++)
+    for (int i = 0; i < count; i++)
         active_kernels->stream_rows(tile->targets[i], staged.targets[i], 0, 1,
                                     tile->runs * tile->rows * stream_width(&streams[i]),
                                     (StreamEnds){true, true});
@@ -121,6 +125,7 @@ static void copy_tile(const Band *band, Position position, Tile *tile, ptrdiff_t
     for (int at = 0; at < band->stream_count; at += band->group_at[at]->stream_count) {
         const Group *group = band->group_at[at];
         const Stream *streams = &band->streams[at];
+        assert(group->stream_count > 0);
         tile->source = nest->source + position.source + streams->source_offset;
         for (int i = 0; i < group->stream_count; i++) {
             ptrdiff_t length = streams[i].part_length;

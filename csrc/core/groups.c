@@ -1,5 +1,7 @@
 #include "core/groups.h"
 
+#include <assert.h>
+
 enum { MOVE_COST = 4, SHORT_RUN = 2 * NARROW_TILE_ROWS };
 
 /* Tables that close the gaps between slots, by lane size and then at slot + used - 1. */
@@ -30,7 +32,7 @@ typedef struct {
 
 /* Fills reaches[n - 1] for the first n streams, as long as one load could serve them all. */
 static int measure_streams(const Nest *nest, const Stream *streams, int available, Reach *reaches) {
-    Reach reach = {PTRDIFF_MAX, PTRDIFF_MIN, MAX_LANE_BYTES, 0, 0};
+    Reach reach = {PTRDIFF_MAX, PTRDIFF_MIN, MAX_LANE_BYTES, 1, 0};
     int count = 0;
     for (; count < available && count < MAX_SLOTS; count++) {
         const Stream *stream = &streams[count];
@@ -128,6 +130,7 @@ static bool fill_slot(const Nest *nest, const Stream *stream, ptrdiff_t origin, 
         for (ptrdiff_t i = 0; i < stream->piece; i++)
             gather[next++] =
                 (uint8_t)(stream->source_offset - origin + piece * nest->columns.source_stride + i);
+    assert(width > 0 && next == at + width);
     for (; next < end; next++)
         gather[next] = (uint8_t)(gather[next - width] + nest->rows.source_stride);
     while (at < end && gather[at] == at)

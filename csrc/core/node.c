@@ -89,8 +89,7 @@ static bool read_attribute(Text message, Node *node, Fault *fault) {
     while (index < ATTRIBUTE_COUNT && !text_is(name, known_attributes[index].name))
         index++;
     if (index == ATTRIBUTE_COUNT || !(known_attributes[index].operators >> node->op & 1))
-        return fail(fault, "attribute", "%s has no attribute %T at any opset",
-                    operator_names[node->op], &name);
+        return fail(fault, "attribute", "the operator has no attribute %T at any opset", &name);
     if (node->attributes[index].present)
         return fail(fault, "attribute", "attribute %T is given twice", &name);
     if (reference.size)

@@ -5,8 +5,12 @@
 static PyObject *keywords[KEYWORD_COUNT];
 
 bool arguments_init(void) {
-#define KEYWORD_TEXT(name) #name,
-    static const char *const texts[] = {FOR_EACH_KEYWORD(KEYWORD_TEXT)};
+#define NAMED(name) [KEY_##name] = #name
+    static const char *const texts[KEYWORD_COUNT] = {
+        NAMED(array), NAMED(axis),     NAMED(split),  NAMED(num_outputs), NAMED(copy),
+        NAMED(out),   NAMED(keepdims), NAMED(starts), NAMED(ends),        NAMED(axes),
+        NAMED(steps), NAMED(node),     NAMED(inputs), NAMED(shape),       NAMED(opset),
+    };
     for (int i = 0; i < KEYWORD_COUNT; i++) {
         keywords[i] = PyUnicode_InternFromString(texts[i]);
         if (!keywords[i])

@@ -4,15 +4,24 @@
 
 #include "python/api.h"
 
-#define FOR_EACH_KEYWORD(DO)                                                                       \
-    DO(array)                                                                                      \
-    DO(axis)                                                                                       \
-    DO(split)                                                                                      \
-    DO(num_outputs) DO(copy) DO(out) DO(keepdims) DO(starts) DO(ends) DO(axes) DO(steps) DO(node)  \
-        DO(inputs) DO(shape) DO(opset)
-
-#define KEYWORD_CONSTANT(name) KEY_##name,
-typedef enum { FOR_EACH_KEYWORD(KEYWORD_CONSTANT) KEYWORD_COUNT } Keyword;
+typedef enum {
+    KEY_array,
+    KEY_axis,
+    KEY_split,
+    KEY_num_outputs,
+    KEY_copy,
+    KEY_out,
+    KEY_keepdims,
+    KEY_starts,
+    KEY_ends,
+    KEY_axes,
+    KEY_steps,
+    KEY_node,
+    KEY_inputs,
+    KEY_shape,
+    KEY_opset,
+    KEYWORD_COUNT,
+} Keyword;
 
 enum { MAX_PARAMETERS = 6 };
 

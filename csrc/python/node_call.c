@@ -114,6 +114,22 @@ static bool read_inputs(const ParsedNode *parsed, PyObject *const *matched, bool
     return true;
 }
 
+/* The bounds of a Slice share one type parameter. */
+static bool check_bounds_agree(const Node *node, PyObject *const *matched) {
+    PyArrayObject *first = NULL;
+    for (int i = 0; i < BOUND_COUNT; i++) {
+        if (!matched[i] || !PyArray_Check(matched[i]))
+            continue;
+        PyArrayObject *array = (PyArrayObject *)matched[i];
+        first = first ? first : array;
+        if (PyArray_ITEMSIZE(array) != PyArray_ITEMSIZE(first))
+            return raise_error(node, SplitTypeError, "index-type",
+                               "the bounds mix %S and %S, but must all have one type",
+                               PyArray_DESCR(first), PyArray_DESCR(array));
+    }
+    return true;
+}
+
 bool bind_call(const ParsedNode *parsed, PyObject *const *values, Py_ssize_t count,
                bool unknown_allowed, NodeCall *call) {
     const Node *node = &parsed->node;
@@ -131,7 +147,7 @@ bool bind_call(const ParsedNode *parsed, PyObject *const *values, Py_ssize_t cou
             operation->bounds[i] = i != BOUND_STEPS && node->attributes[i].present
                                        ? parsed->lists[i].integers
                                        : call->inputs[i].integers;
-        return true;
+        return parsed->opset == ANY_OPSET || check_bounds_agree(node, matched);
     }
     const Attribute *keepdims = &node->attributes[ATTRIBUTE_KEEPDIMS];
     operation->keepdims = !keepdims->present || keepdims->value;

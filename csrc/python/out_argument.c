@@ -100,7 +100,7 @@ PyObject *fill_out(const Input *input, const Partition *partition, PyObject *out
     done = done && check_no_overlap(targets, count) && write_targets(&shape, partition, targets);
     while (held)
         Py_XDECREF(targets[--held]);
-    release_items((void *)targets, (void *)inline_targets);
+    release_items(targets, inline_targets);
     PyObject *list = done ? PyList_New(count) : NULL;
     for (Py_ssize_t i = 0; list && i < count; i++)
         PyList_SET_ITEM(list, i, Py_NewRef(PyTuple_GET_ITEM(out, i)));

@@ -104,7 +104,7 @@ static PyObject *run(PyObject *object, PyObject *given) {
     const Program *self = (Program *)object;
     Py_ssize_t count = PyTuple_GET_SIZE(self->values);
     PyObject *inline_slots[32];
-    PyObject **slots = (PyObject **)RESERVE(inline_slots, count);
+    PyObject **slots = RESERVE(inline_slots, count);
     if (!slots)
         return NULL;
     for (Py_ssize_t i = 0; i < count; i++)
@@ -115,7 +115,7 @@ static PyObject *run(PyObject *object, PyObject *given) {
     PyObject *result = done ? collect_outputs(self, slots) : NULL;
     for (Py_ssize_t i = 0; i < count; i++)
         Py_DECREF(slots[i]);
-    release_items((void *)slots, (void *)inline_slots);
+    release_items(slots, inline_slots);
     return result;
 }
 

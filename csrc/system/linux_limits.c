@@ -53,7 +53,7 @@ static void read_hierarchy(const char *root, char *line, LinuxLimits *limits) {
     *group++ = '\0';
     if (*controllers && !strstr(controllers, "cpu") && !strstr(controllers, "memory"))
         return;
-    for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
+    for (char *end = strchr(group, '\n'); end; end = strrchr(group, '/')) {
         *end = '\0';
         char folder[PATH_SIZE];
         if (snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, controllers, group) > 0)

@@ -37,7 +37,7 @@ _ADVICE = {
     "sizes-count": "Give one size for each output.",
     "uneven-split": "Give explicit sizes, or an input whose length divides evenly.",
     "num-outputs-range": "Set `num_outputs` to the number of outputs.",
-    "negative-last-part": "Or ask for fewer parts.",
+    "negative-last-part": "Fewer parts may fit as well.",
     "too-many-outputs": "Set `num_outputs` to the number of outputs.",
     "too-many-parts": "Ask for fewer, longer parts.",
     "chunk-length": "Give a length of 1 or more.",
@@ -104,9 +104,6 @@ def value_findings(case: Case, context: str = "") -> Iterator[Finding]:
     """What follows from the shape, sizes and bounds. `context` says where a length came from."""
     if case.error:
         yield rule_finding(case.error, context if case.has_length_error else "")
-    elif len(dtypes := {value.dtype.name for value in case.indices if value is not None}) > 1:
-        message = f"The bounds mix {' and '.join(sorted(dtypes))}. Cast them all to one type."
-        yield Finding("error", "index-type", message)
     elif case.is_uneven and case.sizes:
         yield _uneven(case, case.sizes)
     elif case.node.op_type == "Slice" and case.is_known:

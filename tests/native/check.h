@@ -24,11 +24,15 @@ typedef struct {
 
 static inline ptrdiff_t roll(Dice *dice, ptrdiff_t sides) {
     dice->state = dice->state * 6364136223846793005U + 1442695040888963407U;
-    if (dice->left < 2)
-        return (ptrdiff_t)((dice->state >> 33) % (uint64_t)sides);
-    dice->left -= 2;
-    dice->bytes += 2;
-    return (dice->bytes[-1] << 8 | dice->bytes[-2]) % sides;
+    ptrdiff_t value = (ptrdiff_t)(dice->state >> 33);
+    if (dice->left >= 2) {
+        value = dice->bytes[1] << 8 | dice->bytes[0];
+        dice->left -= 2;
+        dice->bytes += 2;
+    }
+    value %= sides;
+    CHECK(value >= 0 && value < sides);
+    return value;
 }
 
 #endif

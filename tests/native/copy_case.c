@@ -88,7 +88,9 @@ void run_case(CopyCase *test) {
               slab = bytes / (ptrdiff_t)source->shape.dims[test->axis];
     Part parts[MOST_CASE_PARTS];
     char *fences[MOST_CASE_PARTS];
-    for (ptrdiff_t i = 0, start = 0; i < test->part_count; start += test->lengths[i++]) {
+    const int part_count = test->part_count;
+    CHECK(source->shape.rank <= MAX_RANK && part_count > 0);
+    for (ptrdiff_t i = 0, start = 0; i < part_count; start += test->lengths[i++]) {
         if (!areas[i])
             areas[i] = map_between_guards(TARGET_BYTES);
         ptrdiff_t size = slab * test->lengths[i] * test->target_step;
@@ -100,27 +102,26 @@ void run_case(CopyCase *test) {
     ptrdiff_t strides[MAX_RANK], stride = source->item_size * test->target_step;
     for (int i = source->shape.rank - 1; i >= 0; stride *= (ptrdiff_t)source->shape.dims[i--])
         strides[i] = stride;
-    CopyJob job = {source, test->axis, parts, test->part_count,
-                   test->target_step > 1 ? strides : NULL};
+    CopyJob job = {source, test->axis, parts, part_count, test->target_step > 1 ? strides : NULL};
     Nest nest;
     if (test->shares == 0) {
         copy_parts(&job);
     } else if (plan_jointly(&job, &nest)) {
         run_in_shares(test, &nest, bytes);
     } else {
-        for (int i = 0; i < test->part_count; i++) {
+        for (int i = 0; i < part_count; i++) {
             plan_part(&job, &parts[i], &nest);
             run_in_shares(test, &nest, slab * parts[i].length);
         }
     }
-    for (int i = 0; i < test->part_count; i++) {
+    for (int i = 0; i < part_count; i++) {
         verify_part(test, &parts[i]);
         for (int at = 0; at < FENCE_BYTES; at++)
             CHECK(fences[i][at] == (char)FILLER);
     }
 }
 
-static void draw_layout(Dice *dice, Layout *source) {
+static void draw_layout(Dice *dice, ptrdiff_t most_bytes, Layout *source) {
     static const ptrdiff_t item_sizes[] = {1, 1, 2, 4, 4, 8, 16, 3, 12, 40};
     static const ptrdiff_t longest[] = {2, 5, 5, 20, 70, 300, 3000};
     static const ptrdiff_t steps[] = {1, 1, 1, 1, 1, 1, 1, 1, -1, -1, 2, -2, 3, 0};
@@ -134,7 +135,7 @@ static void draw_layout(Dice *dice, Layout *source) {
         }
     }
     bool is_view = roll(dice, 2);
-    ptrdiff_t stride = source->item_size, room = MOST_CASE_BYTES >> roll(dice, 8);
+    ptrdiff_t stride = source->item_size, room = most_bytes >> roll(dice, 8);
     for (int i = rank - 1; i >= 0; i--) {
         ptrdiff_t step = is_view ? steps[roll(dice, 14)] : 1;
         ptrdiff_t count = 1 + roll(dice, larger(smaller(longest[roll(dice, 7)], room / stride), 1));
@@ -144,8 +145,8 @@ static void draw_layout(Dice *dice, Layout *source) {
     }
 }
 
-void draw_case(Dice *dice, CopyCase *drawn) {
-    draw_layout(dice, &drawn->source);
+void draw_case(Dice *dice, ptrdiff_t most_bytes, CopyCase *drawn) {
+    draw_layout(dice, most_bytes, &drawn->source);
     int rank = drawn->source.shape.rank;
     drawn->axis = roll(dice, 2) ? rank - 1 : (int)roll(dice, rank);
     ptrdiff_t left = (ptrdiff_t)drawn->source.shape.dims[drawn->axis], style = roll(dice, 5);

@@ -19,7 +19,7 @@ typedef struct {
     bool streaming;
 } CopyCase;
 
-void draw_case(Dice *dice, CopyCase *drawn);
+void draw_case(Dice *dice, ptrdiff_t most_bytes, CopyCase *drawn);
 void run_case(CopyCase *test);
 
 #endif

@@ -59,7 +59,7 @@ int main(int argc, char **argv) {
         for (long seed = 0; seed < random_cases; seed++, cases_run++) {
             Dice dice = {.state = (uint64_t)seed};
             CopyCase test;
-            draw_case(&dice, &test);
+            draw_case(&dice, MOST_CASE_BYTES, &test);
             run_case(&test);
         }
         printf("%s: %ld cases\n", (*set)->name, cases_run);
