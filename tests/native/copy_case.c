@@ -89,7 +89,7 @@ void run_case(CopyCase *test) {
     Part parts[MOST_CASE_PARTS];
     char *fences[MOST_CASE_PARTS];
     const int part_count = test->part_count;
-    CHECK(source->shape.rank <= MAX_RANK && part_count > 0);
+    CHECK(part_count > 0);
     for (ptrdiff_t i = 0, start = 0; i < part_count; start += test->lengths[i++]) {
         if (!areas[i])
             areas[i] = map_between_guards(TARGET_BYTES);
@@ -99,6 +99,7 @@ void run_case(CopyCase *test) {
         memset(parts[i].data, FILLER, (size_t)size);
         memset(fences[i], FILLER, FENCE_BYTES);
     }
+    CHECK(source->shape.rank > 0 && source->shape.rank <= MAX_RANK);
     ptrdiff_t strides[MAX_RANK], stride = source->item_size * test->target_step;
     for (int i = source->shape.rank - 1; i >= 0; stride *= (ptrdiff_t)source->shape.dims[i--])
         strides[i] = stride;
