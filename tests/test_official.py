@@ -7,7 +7,8 @@ from pathlib import Path
 
 import onnx.backend.test
 import pytest
-from onnx.backend.test.loader import DATA_DIR, load_model_tests
+from onnx.backend.test.case.node import collect_testcases
+from onnx.backend.test.loader import DATA_DIR
 from oracle import assert_same
 
 from onnxsplit import backend
@@ -57,9 +58,10 @@ def test_the_runner_passes(official_tests, pattern, count):
     assert CountingBackend.runs == result.testsRun >= count
 
 
-def test_sequences_have_the_right_length(official_tests):
+@pytest.mark.filterwarnings("ignore")  # from building the cases of other operators
+def test_sequences_have_the_right_length():
     """The runner compares only as many elements as the backend returns."""
-    cases = [c for c in load_model_tests(kind="node") if c.name.startswith("test_split_to_seq")]
+    cases = [c for c in collect_testcases(None) if c.name.startswith("test_split_to_sequence")]
     assert len(cases) >= 3
     for case in cases:
         for inputs, outputs in case.data_sets:

@@ -189,7 +189,7 @@ print(live, onnxsplit.get_config()["cache_bytes"])
     assert run_python(code).splitlines() == ["[100000, 200000]", "{} 0"]
 
 
-@pytest.mark.parametrize("rounds", [500, pytest.param(60000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [2000, pytest.param(60000, marks=pytest.mark.slow)])
 def test_nothing_leaks(rounds):
     """The slow case makes over a million calls."""
     x, sizes, item = np.zeros((40, 40), [("a", "f4")]), np.ones(40, np.int64), object()
@@ -229,8 +229,8 @@ def test_nothing_leaks(rounds):
         return [sys.getrefcount(each) for each in watched], tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
-    counts_before, bytes_before = measure(50)
+    counts_before, bytes_before = measure(500)
     counts_after, bytes_after = measure(rounds)
     tracemalloc.stop()
     assert counts_after == counts_before
-    assert bytes_after - bytes_before < 6000  # one leaked block in each round would be more
+    assert bytes_after - bytes_before < 30000  # interpreter caches; a block leaked each round is more

@@ -202,6 +202,7 @@ static void forget_workers(void) {
     started = 1;
     atomic_store(&workers[1].asleep, true);
     atomic_store(&job.gate, 0);
+    atomic_store(&hints.solo_until, 0);
     atomic_store(&taken, false);
 }
 
