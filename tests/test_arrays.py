@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+from collections import deque
 
 import ml_dtypes
 import numpy as np
@@ -56,6 +57,13 @@ def test_text_outlives_its_input(dtype, copy):
     assert_same(parts, parts_of(make(), 1, [1, 3]))
 
 
+def test_out_must_have_the_very_same_text_type():
+    for dtype in TEXT_TYPES:
+        other = np.dtypes.StringDType(na_object=None) if dtype == "T" else "U41"
+        with pytest.raises(TypeError, match="dtype"):
+            split(np.zeros(2, other), num_outputs=1, out=[np.zeros(2, dtype)])
+
+
 def test_objects_are_referenced_once_for_each_copy():
     item = object()
     data = np.full((40000, 3), item)
@@ -68,8 +76,10 @@ def test_objects_are_referenced_once_for_each_copy():
     assert sys.getrefcount(item) == before
 
 
-def test_items_of_no_bytes():
-    assert [part.shape for part in split(np.empty((4, 2), "V0"), 0, [1, 3])] == [(1, 2), (3, 2)]
+@pytest.mark.parametrize("dtype", ["V0", "S0"])
+def test_items_of_no_bytes(dtype):
+    data = np.ndarray((4, 2), dtype)
+    assert_same(split(data, 0, [1, 3]), [data[:1], data[1:]])
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -144,7 +154,7 @@ def test_a_mask_is_never_dropped():
         def __array__(self, dtype=None, copy=None):
             return masked
 
-    for data in (masked, [masked, masked], [[masked]], Wrapper()):
+    for data in (masked, [masked, masked], [[masked]], Wrapper(), deque([masked]), [Wrapper()]):
         with pytest.raises(TypeError, match="mask"):
             split(data)
 

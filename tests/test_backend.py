@@ -96,6 +96,7 @@ def test_intermediate_values_are_freed_during_a_run():
     [
         (helper.make_node("Relu", ["x"], ["a"]), backend.UnsupportedError),
         (split_node(["a"], domain="com.example"), backend.UnsupportedError),
+        (helper.make_node("Constant", [], ["a"], value=3), backend.UnsupportedError),
         (split_node(["a"], split=[2]), SplitError),
         (split_node(["a"], ["missing"], num_outputs=1), ValueError),
     ],

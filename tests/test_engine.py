@@ -42,9 +42,8 @@ def matches_numpy(array, data, threads):
     if length <= 70 and data.draw(st.booleans()):
         sizes = [1] * length
     expected = parts_of(array, axis, sizes)
-    for _ in range(2):  # workers join in from the second call of a burst
-        parts = split(array, axis, sizes)
-    assert_same(parts, expected)
+    split(NOISE, num_outputs=1)  # wakes the workers, which a small call would not
+    assert_same(split(array, axis, sizes), expected)
     order = data.draw(st.sampled_from("CF"))
     out = [np.zeros(part.shape, part.dtype, order) for part in expected]
     assert_same(split(array, axis, sizes, out=out), expected)

@@ -52,6 +52,15 @@ print(any(time.sleep(0.01) or states() == {"S"} for _ in range(500)))
     assert run_python(PRELUDE + code) == "True"
 
 
+def test_a_thread_with_a_small_stack():
+    code = """
+large = np.ones((2**23, 3), "f4")
+threading.stack_size(2**16)
+threading.Thread(target=lambda: print(len(onnxsplit.split(large[:, ::-1].T)))).start()
+"""
+    assert run_python(PRELUDE + code) == "3"
+
+
 def test_affinity_set_after_import_is_respected():
     code = """
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])

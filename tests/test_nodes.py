@@ -58,6 +58,7 @@ def test_int32_columns():
         (split_node(4, num_outputs=4), [], [18], [2, 2, 2, 0]),
         (split_node(2, num_outputs=3), [], [18], [2, 2]),
         (split_node(2, ["x", ""], num_outputs=2), [], [18], [3, 3]),
+        (split_node(2, **{"__note": "text"}), [], [13], [3, 3]),
         (split_node(2, ["x", ""]), [None], [13], [3, 3]),
     ],
 )

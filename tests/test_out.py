@@ -1,7 +1,11 @@
 """split(..., out=arrays)."""
 
+import itertools
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.lib.stride_tricks import as_strided
 from oracle import assert_same, parts_of, random_bits
 
@@ -42,10 +46,33 @@ def test_interleaved_arrays_with_unlike_steps():
     assert_same(split(np.arange(8), 0, [4, 2, 2], out=out), parts_of(np.arange(8), 0, [4, 2, 2]))
 
 
-def test_many_interleaved_columns():
-    data, buffer = random_bits((3, 20000), "u2"), np.zeros((3, 20000), "u2")
-    split(data, 1, out=[buffer[:, i : i + 1] for i in reversed(range(20000))])
-    assert_same(buffer, data[:, ::-1])
+@pytest.mark.parametrize("step", [1, 2])
+def test_many_interleaved_columns_are_not_compared_in_pairs(step, monkeypatch):
+    monkeypatch.delattr(np, "shares_memory")
+    data = random_bits((2, 3, 5000, 3), "u2")
+    buffer = np.zeros((2, 3, 5000, 3 * step), "u2")[..., ::step]
+    split(data, 2, out=[buffer[:, :, i : i + 1] for i in reversed(range(5000))])
+    assert_same(buffer, data[:, :, ::-1])
+
+
+@settings(max_examples=500)
+@given(st.data())
+def test_overlap_is_found_exactly(data):
+    buffer = np.zeros((4, 6, 8), "u1")
+
+    def window(length):
+        step = data.draw(st.integers(1, 3))
+        start = data.draw(st.integers(0, length - 1 - step))
+        return slice(start, start + step + 1, step)
+
+    views = [np.flip(buffer[tuple(map(window, buffer.shape))], axis) for axis in range(3)]
+    ones = np.ones((6, 2, 2), "u1")
+    if any(np.shares_memory(*pair) for pair in itertools.combinations(views, 2)):
+        with pytest.raises(SplitError, match="overlaps"):
+            split(ones, num_outputs=3, out=views)
+    else:
+        split(ones, num_outputs=3, out=views)
+        assert buffer.sum() == ones.size
 
 
 def read_only(array):

@@ -233,4 +233,6 @@ def test_nothing_leaks(rounds):
     counts_after, bytes_after = measure(rounds)
     tracemalloc.stop()
     assert counts_after == counts_before
-    assert bytes_after - bytes_before < 30000  # interpreter caches; a block leaked each round is more
+    assert (
+        bytes_after - bytes_before < 30000
+    )  # interpreter caches; a block leaked each round is more

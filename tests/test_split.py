@@ -141,6 +141,7 @@ def test_a_bare_integer_is_ambiguous(two):
         {"split": b"\x02\x04"},
         {"split": {2, 4}},
         {"split": np.ma.array([2, 4])},
+        {"split": [np.ma.array(2, mask=True), 4]},
         {"axis": 0.0},
         {"axis": None},
         {"axis": False},

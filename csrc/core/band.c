@@ -2,9 +2,6 @@
 
 #include <assert.h>
 
-/* Narrow streams pass through this much scratch on their way to streaming stores. */
-enum { STAGE_BYTES = TILE_BYTES + (2 * NARROW_TILE_ROWS + 2 * MAX_SLOTS) * CACHE_LINE };
-
 static const Group ROW_BY_ROW = {.stream_count = 1};
 
 static void plan_groups(Band *band, ptrdiff_t total_rows) {
@@ -40,7 +37,7 @@ void plan_band(Band *band, ptrdiff_t total_rows) {
     assert(row_bytes > 0);
     bool is_wide = narrowest >= CACHE_LINE;
     band->is_one_sweep = group->stream_count == band->stream_count &&
-                         (group->shuffler || streams->pieces == 1) && (is_wide || !band->streaming);
+                         (group->shuffler || streams->pieces == 1) && (is_wide || !band->stage);
     if (is_wide) {
         band->tile_rows = larger(WIDE_TILE_BYTES / row_bytes, 1);
         return;
@@ -81,21 +78,20 @@ static ALWAYS_INLINE void copy_group(const Nest *nest, const Group *group, const
 }
 
 /* Shuffles into scratch and streams from there. Returns false if the tile does not suit that. */
-static NOINLINE bool stream_narrow(const Nest *nest, const Group *group, const Stream *streams,
-                                   const Tile *tile, ptrdiff_t rows_left) {
-    _Alignas(CACHE_LINE) char stage[STAGE_BYTES];
+static bool stream_narrow(const Band *band, const Group *group, const Stream *streams,
+                          const Tile *tile, ptrdiff_t rows_left) {
     Tile staged = *tile;
     const int count = group->stream_count;
     for (ptrdiff_t i = 0, used = 0; i < count; i++) {
         ptrdiff_t run_bytes = tile->rows * stream_width(&streams[i]),
                   bytes = run_bytes * tile->runs;
-        staged.targets[i] = stage + used;
+        staged.targets[i] = band->stage + used;
         used += (bytes / CACHE_LINE + 2) * CACHE_LINE; /* room for a kernel's spill */
         if (bytes < CACHE_LINE || used > STAGE_BYTES ||
             (tile->runs > 1 && tile->target_run_strides[i] != run_bytes))
             return false;
     }
-    copy_group(nest, group, streams, &staged, rows_left);
+    copy_group(band->nest, group, streams, &staged, rows_left);
     for (int i = 0; i < count; i++)
         active_kernels->stream_rows(tile->targets[i], staged.targets[i], 0, 1,
                                     tile->runs * tile->rows * stream_width(&streams[i]),
@@ -103,17 +99,17 @@ static NOINLINE bool stream_narrow(const Nest *nest, const Group *group, const S
     return true;
 }
 
-static bool stream_group(const Nest *nest, const Group *group, const Stream *streams,
+static bool stream_group(const Band *band, const Group *group, const Stream *streams,
                          const Tile *tile, ptrdiff_t rows_left, bool begins_run) {
     if (!stream_is_dense(streams))
         return false;
     bool is_long = tile->runs == 1 || tile->rows * streams->piece >= PAGE_BYTES / 2;
     if (group->shuffler || streams->piece < CACHE_LINE || !is_long)
-        return stream_narrow(nest, group, streams, tile, rows_left);
+        return stream_narrow(band, group, streams, tile, rows_left);
     for (ptrdiff_t run = 0; run < tile->runs; run++)
         active_kernels->stream_rows(tile->targets[0] + run * tile->target_run_strides[0],
-                                    tile->source + run * tile->run_stride, nest->rows.source_stride,
-                                    tile->rows, streams->piece,
+                                    tile->source + run * tile->run_stride,
+                                    band->nest->rows.source_stride, tile->rows, streams->piece,
                                     (StreamEnds){begins_run, tile->rows == rows_left});
     return true;
 }
@@ -133,7 +129,7 @@ static void copy_tile(const Band *band, Position position, Tile *tile, ptrdiff_t
                 streams[i].target + position.target + position.target_scaled * length;
             tile->target_run_strides[i] = runs->target_stride + runs->target_scale * length;
         }
-        if (!band->streaming || !stream_group(nest, group, streams, tile, rows_left, begins_run))
+        if (!band->stage || !stream_group(band, group, streams, tile, rows_left, begins_run))
             copy_group(nest, group, streams, tile, rows_left);
     }
 }

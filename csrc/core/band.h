@@ -5,11 +5,14 @@
 
 #include "core/groups.h"
 
-enum { BAND_STREAMS = 64 };
+enum {
+    BAND_STREAMS = 64,
+    STAGE_BYTES = TILE_BYTES + (2 * NARROW_TILE_ROWS + 2 * MAX_SLOTS) * CACHE_LINE,
+};
 
 typedef struct {
     const Nest *nest;
-    bool streaming;
+    char *stage;       /* scratch on the way to streaming stores, or NULL not to stream */
     bool is_one_sweep; /* one kernel call reads each row, so long runs need no tiles */
     int stream_count;
     ptrdiff_t tile_rows;

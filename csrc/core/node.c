@@ -85,6 +85,8 @@ static bool read_attribute(Text message, Node *node, Fault *fault) {
     }
     if (rest.size)
         return fail_malformed(fault);
+    if (name.size >= 2 && name.data[0] == '_' && name.data[1] == '_')
+        return true; /* ONNX leaves such names to tools, and its checker passes over them */
     int index = 0;
     while (index < ATTRIBUTE_COUNT && !text_is(name, known_attributes[index].name))
         index++;

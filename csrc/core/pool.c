@@ -43,6 +43,7 @@ static struct {
 static struct {
     _Alignas(CACHE_LINE) atomic_int chosen_threads;
     atomic_int cpu_count;
+    atomic_size_t burst_bytes;
     _Atomic int64_t last_job_end, solo_until;
 } hints;
 
@@ -184,8 +185,11 @@ int pool_thread_count(void) {
 int pool_threads_for(size_t bytes) {
     int64_t now = system_nanoseconds();
     bool asleep = RELAXED_LOAD(workers[1].asleep);
+    /* Waking a worker pays only for a large copy, or for a burst of calls that adds up to one. */
     bool in_a_burst = now - RELAXED_LOAD(hints.last_job_end) < SPIN_TIME;
-    if (now < RELAXED_LOAD(hints.solo_until) || (asleep && !in_a_burst && bytes < WAKE_BYTES))
+    size_t burst_bytes = bytes + (in_a_burst && asleep ? RELAXED_LOAD(hints.burst_bytes) : 0);
+    RELAXED_STORE(hints.burst_bytes, burst_bytes < WAKE_BYTES ? burst_bytes : 0);
+    if (now < RELAXED_LOAD(hints.solo_until) || (asleep && burst_bytes < WAKE_BYTES))
         return 1;
     /* Affinity can change, but asking is a system call: ask only when one is due anyway. */
     bool ask = asleep || RELAXED_LOAD(hints.chosen_threads) != THREADS_FROM_CPUS;
@@ -197,7 +201,7 @@ int pool_threads_for(size_t bytes) {
 
 /* Only the forking thread lives on. An event may have been locked, so each is abandoned. */
 static void forget_workers(void) {
-    for (int i = 1; i < started; i++)
+    for (int i = 1; i <= started && i < MAX_THREADS; i++) /* one more may have been starting */
         workers[i].alarm = NULL;
     started = 1;
     atomic_store(&workers[1].asleep, true);

@@ -1,5 +1,6 @@
 /* Runs a share of a loop nest: picks its rows and columns, and feeds them to bands. */
 #include "core/band.h"
+#include "core/cache.h"
 
 /* Shares meet at multiples of these, so that two threads seldom write to one cache line. */
 enum { COLUMN_GRAIN = 4 * CACHE_LINE, WIDE_COLUMN_GRAIN = 4 * PAGE_BYTES };
@@ -128,7 +129,7 @@ void run_nest(const Nest *nest, ptrdiff_t begin, ptrdiff_t end, bool streaming) 
         return;
     Band band;
     band.nest = nest;
-    band.streaming = streaming;
+    band.stage = streaming ? cache_allocate(STAGE_BYTES) : NULL; /* too much for a small stack */
     band.stream_count = 0;
     Range columns = {share.bytes.begin / nest->piece, (share.bytes.end - 1) / nest->piece + 1};
     const Part *last = nest->parts + nest->part_count;
@@ -144,4 +145,5 @@ void run_nest(const Nest *nest, ptrdiff_t begin, ptrdiff_t end, bool streaming) 
     }
     if (band.stream_count)
         flush_band(&band, share.rows);
+    cache_free(band.stage);
 }

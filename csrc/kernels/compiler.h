@@ -11,14 +11,12 @@
 #ifdef __GNUC__
 #define PRAGMA(text) _Pragma(#text)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
-#define NOINLINE __attribute__((noinline))
 #define TARGET(features) __attribute__((target(features)))
 #define UNROLL(times) PRAGMA(GCC unroll times)
 #define PREFETCH(address) __builtin_prefetch(address)
 #else
 #include <intrin.h>
 #define ALWAYS_INLINE __forceinline
-#define NOINLINE __declspec(noinline)
 #define TARGET(features)
 #define UNROLL(times)
 #define PREFETCH(address) ((void)(address))

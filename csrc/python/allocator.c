@@ -64,8 +64,7 @@ bool check_room(const Allocator *allocator, size_t bytes) {
 PyObject *new_output(const Allocator *allocator, PyArray_Descr *type, int rank,
                      const npy_intp *dims, size_t bytes) {
     Py_INCREF(type);
-    if (!bytes)
-        return PyArray_NewFromDescr(&PyArray_Type, type, rank, dims, NULL, NULL, 0, NULL);
+    bytes = bytes ? bytes : 1; /* as NumPy assumes when it frees an empty array */
     if (bytes >= allocator->recycles_from)
         allocator = &recycling;
     const PyDataMemAllocator *functions = &allocator->handler->allocator;

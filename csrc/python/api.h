@@ -20,7 +20,9 @@
 /* Looks up module.name, importing the module if need be. */
 static inline PyObject *import_name(const char *module_name, const char *name) {
     PyObject *module = PyImport_ImportModule(module_name);
-    PyObject *value = module ? PyObject_GetAttrString(module, name) : NULL;
+    PyObject *key = module ? PyUnicode_InternFromString(name) : NULL;
+    PyObject *value = key ? PyObject_GetAttr(module, key) : NULL;
+    Py_XDECREF(key);
     Py_XDECREF(module);
     return value;
 }

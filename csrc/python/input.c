@@ -4,23 +4,45 @@
 
 _Static_assert(NPY_MAXDIMS <= MAX_RANK, "a Layout holds any NumPy array");
 
-/* `depth` is how many levels of lists and tuples may still hold arrays. */
-bool refuse_mask(PyObject *object, int depth) {
-    if (PyArray_Check(object) && !PyArray_CheckExact(object)) {
-        PyObject *masked_type = import_name("numpy.ma", "MaskedArray");
-        int masked = masked_type ? PyObject_IsInstance(object, masked_type) : -1;
-        Py_XDECREF(masked_type);
-        if (masked > 0)
-            RAISE_TYPE_ERROR(NULL, "a masked array would lose its mask; pass array.filled(), or "
-                                   "array.data and numpy.ma.getmaskarray(array) one at a time");
-        return masked == 0;
-    }
-    if (depth <= 0 || !(PyList_Check(object) || PyTuple_Check(object)))
+static bool refuse_masked_array(PyObject *array) {
+    if (PyArray_CheckExact(array))
+        return true;
+    PyObject *masked_type = import_name("numpy.ma", "MaskedArray");
+    int masked = masked_type ? PyObject_IsInstance(array, masked_type) : -1;
+    Py_XDECREF(masked_type);
+    if (masked > 0)
+        RAISE_TYPE_ERROR(NULL, "a masked array would lose its mask; pass array.filled(), or "
+                               "array.data and numpy.ma.getmaskarray(array) one at a time");
+    return masked == 0;
+}
+
+bool offers_array(PyObject *object) {
+    if (PyList_CheckExact(object) || PyTuple_CheckExact(object) || PyLong_CheckExact(object))
+        return false;
+    PyObject *name = PyUnicode_InternFromString("__array__");
+    bool offers = name && PyObject_HasAttr(object, name);
+    if (!name)
+        PyErr_Clear();
+    Py_XDECREF(name);
+    return offers;
+}
+
+/* Walks nested sequences as NumPy does, since it takes the data of the arrays in them. */
+static bool refuse_nested_masks(PyObject *object, int rank) {
+    if (!PySequence_Check(object) || PyObject_CheckBuffer(object) || offers_array(object))
         return true;
     PyObject *items = PySequence_Tuple(object);
     bool accepted = items != NULL;
-    for (Py_ssize_t i = 0; accepted && i < PyTuple_GET_SIZE(items); i++)
-        accepted = refuse_mask(PyTuple_GET_ITEM(items, i), depth - 1);
+    for (Py_ssize_t i = 0; accepted && i < PyTuple_GET_SIZE(items); i++) {
+        PyObject *item = PyTuple_GET_ITEM(items, i);
+        if (PyArray_Check(item) || (rank > 1 && offers_array(item))) {
+            PyArrayObject *array = as_array(item);
+            accepted = array != NULL;
+            Py_XDECREF(array);
+        } else if (rank > 1) {
+            accepted = refuse_nested_masks(item, rank - 1);
+        }
+    }
     Py_XDECREF(items);
     return accepted;
 }
@@ -30,7 +52,8 @@ PyArrayObject *as_array(PyObject *object) {
         return (PyArrayObject *)Py_NewRef(object);
     /* Subclasses are let through at first, because __array__ may return a masked array. */
     PyObject *any = PyArray_FromAny(object, NULL, 0, 0, 0, NULL);
-    if (any && !(refuse_mask(any, 0) && refuse_mask(object, PyArray_NDIM((PyArrayObject *)any))))
+    int rank = any ? PyArray_NDIM((PyArrayObject *)any) : 0;
+    if (any && !(refuse_masked_array(any) && (!rank || refuse_nested_masks(object, rank))))
         Py_CLEAR(any);
     return any ? (PyArrayObject *)PyArray_EnsureArray(any) : NULL;
 }

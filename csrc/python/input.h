@@ -16,7 +16,8 @@ typedef struct {
 /* Like numpy.asarray, but refuses to drop a mask. */
 PyArrayObject *as_array(PyObject *object);
 
-bool refuse_mask(PyObject *object, int depth);
+/* Whether the object has __array__. */
+bool offers_array(PyObject *object);
 
 /* After success, call close_input. */
 bool open_input(PyObject *object, Input *input);

@@ -27,7 +27,9 @@ bool read_integer(PyObject *object, const IntegerSpec *spec, int64_t *value) {
     if (is_bool(object) || !PyIndex_Check(object))
         return RAISE_TYPE_ERROR(spec->node, "%s: expected an integer, but got %s", spec->name,
                                 Py_TYPE(object)->tp_name);
-    PyObject *number = PyNumber_Index(object);
+    PyObject *plain = PyArray_Check(object) ? (PyObject *)as_array(object) : Py_NewRef(object);
+    PyObject *number = plain ? PyNumber_Index(plain) : NULL;
+    Py_XDECREF(plain);
     bool done = number && read_long(number, spec, value);
     Py_XDECREF(number);
     return done;
@@ -160,7 +162,7 @@ bool read_integers(PyObject *object, const IntegerSpec *spec, IntegerBuffer *buf
         return read_array((PyArrayObject *)object, spec, buffer);
     if (PyList_Check(object) || PyTuple_Check(object))
         return read_sequence(object, spec, buffer);
-    if (!PyLong_Check(object) && PyObject_HasAttrString(object, "__array__")) {
+    if (offers_array(object)) {
         PyArrayObject *array = as_array(object);
         bool done = array && read_array(array, spec, buffer);
         Py_XDECREF(array);

@@ -13,10 +13,17 @@ static PyArrayObject *hold_target(PyObject *object, Py_ssize_t index) {
         return NULL;
     }
     PyArrayObject *array = (PyArrayObject *)object;
-    if (PyArray_CheckExact(object) && PyArray_IS_C_CONTIGUOUS(array))
-        return (PyArrayObject *)Py_NewRef(object);
-    return refuse_mask(object, 0) ? (PyArrayObject *)PyArray_View(array, NULL, &PyArray_Type)
-                                  : NULL;
+    if (PyArray_CheckExact(object) && !PyArray_IS_C_CONTIGUOUS(array))
+        return (PyArrayObject *)PyArray_View(array, NULL, NULL);
+    return as_array(object);
+}
+
+static bool is_same_type(PyArray_Descr *a, PyArray_Descr *b) {
+    /* PyArray_EquivTypes would accept a StringDType with another missing value. */
+    int equal = PyObject_RichCompareBool((PyObject *)a, (PyObject *)b, Py_EQ);
+    if (equal < 0)
+        PyErr_Clear(); /* the caller reports them as different */
+    return equal > 0;
 }
 
 static bool refuse_shape(const PartShape *shape, PyArrayObject *target, Py_ssize_t index) {
@@ -32,7 +39,7 @@ static bool refuse_shape(const PartShape *shape, PyArrayObject *target, Py_ssize
 
 static bool check_target(const PartShape *shape, PyArrayObject *target, Py_ssize_t index) {
     PyArray_Descr *type = shape->input->type;
-    if (PyArray_DESCR(target) != type && !PyArray_EquivTypes(PyArray_DESCR(target), type))
+    if (!is_same_type(PyArray_DESCR(target), type))
         return raise_error(NULL, SplitTypeError, "out",
                            "out[%zd] has dtype %S, but the input has dtype %S", index,
                            PyArray_DESCR(target), type);

@@ -20,8 +20,7 @@ static bool wants_view(const PartShape *shape, CopyMode mode) {
 /* StringDType keeps its text in each array's own descriptor, and records may hold objects.
  * Only NumPy can copy those. */
 static bool engine_can_copy(const Input *input) {
-    return input->layout.item_size > 0 &&
-           (!PyDataType_REFCHK(input->type) || input->type->type_num == NPY_OBJECT);
+    return !PyDataType_REFCHK(input->type) || input->type->type_num == NPY_OBJECT;
 }
 
 static PyObject *new_numpy_copy(const PartShape *shape, int64_t start) {

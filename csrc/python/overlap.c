@@ -8,7 +8,7 @@ typedef struct {
     Py_ssize_t index;
 } Span;
 
-/* How an array lies in memory: contiguous runs, which begin a multiple of `period` apart. */
+/* How an array lies in memory: within runs of `run` bytes, a multiple of `period` apart. */
 typedef struct {
     uintptr_t low, extent, run, period;
     bool overlaps_itself;
@@ -23,8 +23,9 @@ static uintptr_t common_divisor(uintptr_t a, uintptr_t b) {
     return a;
 }
 
-/* Takes the dimensions by rising stride: each must step over all that the earlier ones reach. */
-static Footprint measure(PyArrayObject *array) {
+/* Takes the dimensions by rising stride: each must step over all that the earlier ones reach.
+ * Those with a stride below `outer_stride` make up a run. */
+static Footprint measure(PyArrayObject *array, uintptr_t outer_stride) {
     uintptr_t item = (uintptr_t)PyArray_ITEMSIZE(array);
     Footprint print = {(uintptr_t)PyArray_BYTES(array), item, item, 0, false};
     int rank = PyArray_NDIM(array);
@@ -48,7 +49,7 @@ static Footprint measure(PyArrayObject *array) {
         print.overlaps_itself |= stride < print.extent;
         print.low -= strides[next] < 0 ? reach : 0;
         print.extent += reach;
-        if (stride == print.run && !print.period)
+        if (stride < outer_stride)
             print.run += reach;
         else
             print.period = common_divisor(print.period, stride);
@@ -77,15 +78,16 @@ static void sort_spans(Span *spans, Py_ssize_t count) {
 /* Columns of one buffer have spans that overlap, yet keep apart within each period. Showing that
  * spares asking about every pair. `folded` is scratch for `count` spans. */
 static bool interleave(PyArrayObject *const *arrays, const Span *spans, Py_ssize_t count,
-                       Span *folded) {
+                       uintptr_t outer_stride, Span *folded) {
     uintptr_t period = 0;
     for (Py_ssize_t i = 0; i < count; i++)
-        period = common_divisor(period, measure(arrays[spans[i].index]).period);
+        period = common_divisor(period, measure(arrays[spans[i].index], outer_stride).period);
     if (!period)
         return false;
     for (Py_ssize_t i = 0; i < count; i++) {
         uintptr_t low = spans[i].low % period;
-        folded[i] = (Span){low, low + measure(arrays[spans[i].index]).run, spans[i].index};
+        folded[i] =
+            (Span){low, low + measure(arrays[spans[i].index], outer_stride).run, spans[i].index};
     }
     sort_spans(folded, count);
     for (Py_ssize_t i = 0; i < count; i++)
@@ -118,9 +120,12 @@ static bool check_spans(PyArrayObject *const *arrays, Py_ssize_t input, Span *sp
         uintptr_t reach = spans[first].high;
         for (end = first + 1; end < count && spans[end].low < reach; end++)
             reach = spans[end].high > reach ? spans[end].high : reach;
-        if (end - first == 1 || interleave(arrays, spans + first, end - first, spans + count))
-            continue;
-        for (Py_ssize_t a = first; a < end; a++)
+        bool apart = end - first == 1;
+        PyArrayObject *sample = arrays[spans[first].index];
+        for (int i = 0; !apart && i < PyArray_NDIM(sample); i++)
+            apart = interleave(arrays, spans + first, end - first,
+                               (uintptr_t)magnitude(PyArray_STRIDE(sample, i)), spans + count);
+        for (Py_ssize_t a = first; !apart && a < end; a++)
             for (Py_ssize_t b = a + 1; b < end && spans[b].low < spans[a].high; b++)
                 if (!check_pair(arrays, input, spans[a].index, spans[b].index))
                     return false;
@@ -134,7 +139,7 @@ bool check_no_overlap(PyArrayObject *const *arrays, Py_ssize_t count) {
     bool apart = spans != NULL;
     Py_ssize_t used = 0;
     for (Py_ssize_t i = 0; apart && i <= count; i++) {
-        Footprint print = measure(arrays[i]);
+        Footprint print = measure(arrays[i], 0);
         if (print.overlaps_itself && i < count)
             apart = raise_error(NULL, SplitError, "out",
                                 "out[%zd] has strides by which its items may overlap", i);

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from .._core import prepare_node
+from .._core import slice as slice_array
 
 Step = Callable[..., list[Any]]
 
@@ -32,6 +33,8 @@ def read_tensor(tensor: onnx.TensorProto) -> NDArray[Any]:
     if tensor.data_location == onnx.TensorProto.EXTERNAL:
         # onnx would look for the file in the working directory, which is not the model's.
         raise ValueError(f"the external data of tensor {tensor.name!r} has not been loaded")
+    if tensor.data_type not in helper.get_all_tensor_dtypes():
+        raise UnsupportedError(f"tensor {tensor.name!r} has element type {tensor.data_type}")
     return numpy_helper.to_array(tensor)
 
 
@@ -50,8 +53,8 @@ def read_constant(node: onnx.NodeProto) -> NDArray[Any]:
 
 def identity(value: Any) -> list[Any]:
     if isinstance(value, list):
-        return [[np.array(item, order="C") for item in value]]
-    return [np.array(value, order="C")]
+        return [[slice_array(item, [], []) for item in value]]
+    return [slice_array(value, [], [])]
 
 
 def _sequence_at(sequence: list[Any], position: Any) -> list[Any]:
