@@ -9,11 +9,10 @@ from typing import Any
 from onnx import NodeProto, helper
 
 from .._core import SplitError, infer_shapes
-from ..model import Array, Dim, Shape, attribute_value, form_error
+from ..model import BOUNDS, Array, Dim, Shape, attribute_value, form_error, is_unbind
 
 # Errors that another length of the axis would cure.
 LENGTH_ERRORS = ("sizes-sum", "uneven-split", "negative-last-part")
-_BOUNDS = ("starts", "ends", "axes", "steps")
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +106,7 @@ class Case:
 
     @property
     def is_unbind(self) -> bool:
-        """PyTorch's form: it means the axis to go, but with `split` the spec ignores `keepdims`."""
-        is_scalar_one = [value.tolist() for value in self.indices if value is not None] == [1]
-        return is_scalar_one and attribute_value(self.node, "keepdims") == 0
+        return is_unbind(self.node, next(iter(self.indices), None))
 
     @property
     def wanted_length(self) -> int | None:
@@ -137,10 +134,8 @@ class Case:
 
     def bounds(self) -> list[tuple[int, int, int, int]]:
         """Start, end, axis and step for each axis of a valid Slice."""
-        given = {
-            n: v.tolist() for n, v in zip(_BOUNDS, self.indices, strict=False) if v is not None
-        }
-        starts, ends, axes, steps = (attribute_value(self.node, n, given.get(n)) for n in _BOUNDS)
+        given = {n: v.tolist() for n, v in zip(BOUNDS, self.indices, strict=False) if v is not None}
+        starts, ends, axes, steps = (attribute_value(self.node, n, given.get(n)) for n in BOUNDS)
         axes = [axis % len(self.shape) for axis in axes or range(len(starts))]
         return list(zip(starts, ends, axes, steps or [1] * len(starts), strict=True))
 

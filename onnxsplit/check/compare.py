@@ -5,11 +5,11 @@ import math
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, ValueInfoProto, defs, helper, numpy_helper
+from onnx import ModelProto, NodeProto, ValueInfoProto, helper, numpy_helper
 
 from .._core import run_node
 from ..child import plain_message, runtime
-from ..model import Array, TensorType, element_type, numpy_dtype
+from ..model import Array, TensorType, element_type, numpy_dtype, schema_at
 from .case import Case, renamed
 from .difference import Comparison, compare_parts
 from .findings import is_valid
@@ -38,10 +38,8 @@ def compare(case: Case, data: Array | None) -> Comparison:
 
 def _since(node: NodeProto, opset: int) -> int | None:
     """The version of the operator that an opset has."""
-    try:
-        return defs.get_schema(node.op_type, min(opset, defs.onnx_opset_version())).since_version
-    except defs.SchemaError:
-        return None
+    schema = schema_at(node.op_type, opset)
+    return None if schema is None else schema.since_version
 
 
 def _one_node_model(

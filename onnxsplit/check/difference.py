@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model import Array
-from .layout import counted
+from ..model import Array, counted
 from .report import Difference, Verdict
 
 

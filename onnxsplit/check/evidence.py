@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from ..model import Shape, Use
+from ..model import Shape, Use, listing
 from .case import Case
 from .events import Observation
 from .findings import SEQUENCE_INPUT, form_findings, frozen_finding, value_findings
-from .layout import listing
 from .report import Finding
 from .survey import Run, Survey, has_fixed_length, static_case
 

@@ -3,13 +3,12 @@
 import functools
 from collections.abc import Iterator
 
-from onnx import NodeProto, defs
+from onnx import NodeProto
 
 from .._core import SplitError
-from ..model import form_error, numpy_dtype, type_name
+from ..model import form_error, listing, numpy_dtype, schema_at, type_name
 from ..model.flatten import UNDEFINED
 from .case import Case
-from .layout import listing
 from .report import Finding
 
 _MOVE_BOUNDS = "Run `onnxsplit fix` to put the bounds in this opset's form."
@@ -93,11 +92,8 @@ def is_valid(case: Case) -> bool:
 @functools.cache
 def _takes_type(op_type: str, opset: int, element: int) -> bool:
     """Whether onnx's schema allows this data. With no schema, the fault is another one."""
-    try:
-        schema = defs.get_schema(op_type, min(opset, defs.onnx_opset_version()))
-    except defs.SchemaError:
-        return True
-    return f"tensor({type_name(element)})" in schema.inputs[0].types
+    schema = schema_at(op_type, opset)
+    return schema is None or f"tensor({type_name(element)})" in schema.inputs[0].types
 
 
 def value_findings(case: Case, context: str = "") -> Iterator[Finding]:

@@ -1,7 +1,9 @@
 """Arrange a report as lines of text. Each span has a role, which a terminal shows as a colour."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypeAlias
+
+from ..model import listing, placed
 
 if TYPE_CHECKING:
     from .report import Finding, NodeReport, Report
@@ -19,16 +21,6 @@ _SOURCES = {
     "implied": "implied by frozen sizes",
     "default": "default",
 }
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
-
-
-def listing(numbers: Sequence[object]) -> str:
-    if len(numbers) <= 10:
-        return ", ".join(map(str, numbers))
-    return f"{listing(numbers[:6])}, ..., {numbers[-1]} ({len(numbers)} in all)"
 
 
 def lines(report: "Report", all_nodes: bool = False, width: int | None = None) -> Iterator[Line]:
@@ -111,7 +103,7 @@ def _verdict(node: "NodeReport", width: int = 0) -> Span:
 
 
 def _location(node: "NodeReport") -> str:
-    return "".join(f" in {place}" for place in reversed(node.location))
+    return placed("", node.location)
 
 
 def _facts(node: "NodeReport") -> str:

@@ -10,21 +10,24 @@ from ..child import DEFAULT_TIMEOUT, Child
 from ..model import (
     Analysis,
     LoadedModel,
+    Progress,
     Site,
     TensorType,
     Use,
     analyze,
     constant_value,
+    counted,
     given_inputs,
+    has_references,
     load_model,
+    no_progress,
 )
 from .case import renamed
 from .describe import add_findings, add_shapes, new_entry
 from .evidence import named_shape, weigh
 from .findings import value_findings
-from .layout import counted
 from .report import Finding, NodeReport, Report
-from .survey import Progress, Run, Survey
+from .survey import Run, Survey
 from .verdicts import Judge
 
 _FAILURES_SHOWN = 3
@@ -57,8 +60,8 @@ def check_loaded(
     dims: Mapping[str, int] | None = None,
     progress: Progress | None = None,
 ) -> Report:
-    """`check_model` for a caller that has a child already. Nodes are in `find_sites` order."""
-    progress = progress or (lambda stage, done, total: None)
+    """`check_model` for a caller that has a child already."""
+    progress = progress or no_progress
     given = given_inputs(model.proto.graph, inputs)
     progress("Inferring shapes", 0, 1)
     judge = Judge(child)
@@ -104,7 +107,7 @@ def _check_site(
 def _uncalled_use(site: Site, model: LoadedModel) -> list[Use]:
     """With no call, a node can be checked only if it takes no attribute from its caller."""
     node = site.node
-    if any(attribute.ref_attr_name for attribute in node.attribute):
+    if has_references(node):
         return []
     constants = tuple(constant_value(site.scope, name, model.data) for name in node.input[1:])
     return [Use(renamed(node), site.scope.opset, TensorType(), constants)]

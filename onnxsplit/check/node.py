@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from numpy.typing import ArrayLike
-from onnx import NodeProto, defs
+from onnx import NodeProto
 
 from ..child import DEFAULT_TIMEOUT, Child
-from ..model import OPERATORS, Array, InputError, element_type, is_op, onnx_array
+from ..model import OPERATORS, Array, InputError, element_type, is_op, onnx_array, versions
 from .case import Case, renamed
 from .describe import add_findings, add_shapes, new_entry
 from .findings import form_findings, is_valid, value_findings
@@ -75,11 +75,5 @@ def _aligned(node: NodeProto, inputs: Sequence[ArrayLike | None]) -> list[Array 
 
 def _at_fitting_opset(case: Case) -> Case:
     """The newest version of the operator that takes the node's form, and if possible its types."""
-    versions = [replace(case, opset=version) for version in _versions(case.node.op_type)]
-    return max(versions, key=lambda case: (case.reading_opset is not None, is_valid(case)))
-
-
-@functools.cache
-def _versions(op_type: str) -> list[int]:
-    schemas = defs.get_all_schemas_with_history()
-    return sorted((s.since_version for s in schemas if s.name == op_type), reverse=True)
+    cases = [replace(case, opset=opset) for opset in reversed(versions(case.node.op_type))]
+    return max(cases, key=lambda case: (case.reading_opset is not None, is_valid(case)))

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from ..model import Length, Shape, printable
+from ..model import Length, Shape, counted, printable
 from . import layout
 
 Verdict: TypeAlias = Literal["match", "mismatch", "rejected", "crashed", "unsupported", "skipped"]
@@ -85,9 +85,9 @@ class Report:
         severities = Counter(finding.severity for finding in self.findings)
         verdicts = Counter(node.onnxruntime for node in self.nodes)
         return (
-            f"{'OK' if self.ok else 'FAILED'}: {layout.counted(len(self.nodes), 'node')}, "
-            f"{layout.counted(severities['error'], 'error')}, "
-            f"{layout.counted(severities['warning'], 'warning')}; onnxruntime: "
+            f"{'OK' if self.ok else 'FAILED'}: {counted(len(self.nodes), 'node')}, "
+            f"{counted(severities['error'], 'error')}, "
+            f"{counted(severities['warning'], 'warning')}; onnxruntime: "
             + ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
         )
 

@@ -2,20 +2,18 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from onnx import GraphProto
 
 from ..child import Child
-from ..model import Analysis, Use, choose_lengths, nested_nodes
+from ..model import Analysis, Progress, Use, choose_lengths, nested_nodes
 from .case import Case
 from .events import Event, Failure, Observation, Started
 from .lengths import Lengths, alternatives, divisible, implied, other_length
 from .trace import Job
-
-Progress: TypeAlias = Callable[[str, int, int], None]
 
 _MAX_RUNS = 8
 _MAX_CRASHES = 3

@@ -53,17 +53,8 @@ class Session:
         return list(self._session.run(None, plain))
 
 
-def run_model(model: bytes | str, feeds: Mapping[str, Any]) -> list[Any]:
-    """Load a whole model and run it once, on all cores."""
-    return Session(model, threads=0).run(feeds)
-
-
-def version() -> str:
-    return str(onnxruntime.__version__)
-
-
 def describe() -> tuple[str, int]:
-    return version(), newest_opset()
+    return str(onnxruntime.__version__), newest_opset()
 
 
 def model_of(graph: GraphProto, opsets: Mapping[str, int]) -> ModelProto:

@@ -4,11 +4,10 @@ import argparse
 from itertools import groupby
 from pathlib import Path
 
-from ..check.layout import counted
 from ..conform import Case, ConformReport, all_cases, export_cases, run_suite
 from ..conform.export import MANIFEST
 from ..conform.run import CASE_TIMEOUT
-from ..model import InputError
+from ..model import InputError, counted
 from .options import Subparsers, add_command, add_timeout_option
 from .terminal import make_console, print_json, print_line, progress, styled
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from rich.console import Console
 
-from ..check.layout import counted
 from ..fix import FixError
 from ..fix.api import Options, fix_file
+from ..model import counted
 from .options import Subparsers, add_command, add_sample_options, add_timeout_option, read_inputs
 from .terminal import make_console, print_line, progress, styled
 

@@ -99,12 +99,6 @@ def _output_type(
     return _tensor_type(data, [None] * data.ndim if outputs is None else np.shape(outputs[index]))
 
 
-def versions(op_type: str) -> list[int]:
-    """The opsets that brought a new version of the operator."""
-    schemas = onnx.defs.get_all_schemas_with_history()
-    return sorted(s.since_version for s in schemas if s.name == op_type and not s.domain)
-
-
 def element_types(op_type: str, opset: int) -> dict[str, np.dtype[Any]]:
     """The types that the operator's schema allows for the data, by their ONNX names."""
     constraints = onnx.defs.get_schema(op_type, opset).type_constraints

@@ -1,11 +1,11 @@
 """Run the suite against a backend, whatever the backend does to its process."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
 from ..child import DEFAULT_TIMEOUT, INSTALL_HINT, Child
-from ..model import InputError
+from ..model import InputError, Progress, no_progress
 from .case import PLAIN, Case
 from .judge import Status
 from .report import ConformReport, Result
@@ -25,7 +25,7 @@ def run_suite(
     *,
     device: str = "CPU",
     timeout: float = CASE_TIMEOUT,
-    progress: Callable[[str, int, int], None] = lambda stage, done, total: None,
+    progress: Progress = no_progress,
 ) -> ConformReport:
     """Run the cases, all by default. `backend` names a module, which may be in this folder.
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from onnx import helper
 
-from ..model import Array
+from ..model import Array, versions
 from .case import (
     INT64_MAX,
     NEWEST_OPSET,
@@ -19,7 +19,6 @@ from .case import (
     make_case,
     sample,
     special_floats,
-    versions,
 )
 
 # topic, variant, shape, axis, split, sizes (None if the case is invalid)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from onnx import helper
 
-from ..model import Array
+from ..model import Array, versions
 from .case import (
     INT64_MAX,
     INT64_MIN,
@@ -21,7 +21,6 @@ from .case import (
     pick,
     sample,
     special_floats,
-    versions,
 )
 
 _BOUNDS_AS_INPUTS = 10

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from onnx import helper
 
-from ..model import Array
+from ..model import Array, versions
 from .case import (
     INT64_MAX,
     NEWEST_OPSET,
@@ -19,7 +19,6 @@ from .case import (
     make_case,
     sample,
     special_floats,
-    versions,
 )
 
 # The suite states the forms itself, as it does the results.

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from onnx import GraphProto, ValueInfoProto, helper
 
 from ..model import Shape, TensorType, as_text, input_types
-from .survey import Subject
+from .subjects import Subject
 
 
 def correct_stated_shapes(graph: GraphProto, subjects: Sequence[Subject]) -> list[str]:

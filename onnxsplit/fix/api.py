@@ -3,7 +3,7 @@
 import operator
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,12 +12,20 @@ from onnx import ModelProto, defs
 
 from ..check import Report, check_loaded
 from ..child import DEFAULT_TIMEOUT, Child
-from ..model import InputError, LoadedModel, given_inputs, load_model, model_opsets
+from ..model import (
+    InputError,
+    LoadedModel,
+    Progress,
+    given_inputs,
+    load_model,
+    model_opsets,
+    no_progress,
+    placed,
+)
 from .protos import copy_of
 from .result import FixError, FixReport, FixResult
 from .rewrite import Rewriter
 from .store import Store, check_output, files_of, load_external_data
-from .survey import placed
 from .verify import Verifier
 
 # The errors of `check` that a rewrite may cure. If it does not, it or onnx's checker says so.
@@ -46,7 +54,7 @@ class Options:
     inputs: Mapping[str, ArrayLike] | None = None
     dims: Mapping[str, int] | None = None
     timeout: float = DEFAULT_TIMEOUT
-    progress: Callable[[str, int, int], None] = lambda stage, done, total: None
+    progress: Progress = no_progress
 
 
 def fix_model(

@@ -1,16 +1,15 @@
 """Show that a fixed model computes what the original does, or was meant to."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from onnx import GraphProto
 
-from ..check.layout import listing
 from ..child import INSTALL_HINT, Child, Outcome, has_onnxruntime, plain_message
-from ..model import InputError
+from ..model import InputError, Progress, listing
 from .difference import difference
 from .result import FixError, FixReport
 from .samples import Lengths, lengths_to_try, make_feeds, unvaried
@@ -40,7 +39,7 @@ class Comparison:
         self,
         given: Mapping[str, Any],
         first: Lengths,
-        progress: Callable[[str, int, int], None],
+        progress: Progress,
     ) -> None:
         """Add to the report what was verified and what was not. Raises if the models differ."""
         done: list[Lengths] = []

@@ -11,12 +11,12 @@ import numpy as np
 from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, defs, helper, numpy_helper
 
 from ..child import Child
-from ..model import Array, attribute_value, subgraphs
+from ..model import Array, attribute_value, schema_at, subgraphs
 from .emit import END, Emitter
 from .patch import Job, Patch, rank_of
 from .protos import copy_of, without_attributes
 from .result import FixError
-from .survey import Subject
+from .subjects import Subject
 
 # From these opsets on, an operator only gained types and optional attributes. The converter has no
 # way down for them, and onnx's full checker sees to the types.
@@ -80,10 +80,9 @@ class Converter:
 
 
 def _schema(op_type: str, opset: int) -> defs.OpSchema:
-    try:
-        return defs.get_schema(op_type, opset)
-    except defs.SchemaError:
-        raise FixError(f"{op_type} does not exist at opset {opset}") from None
+    if (schema := schema_at(op_type, opset)) is None:
+        raise FixError(f"{op_type} does not exist at opset {opset}")
+    return schema
 
 
 def _drop_new_attributes(subject: Subject, emit: Emitter) -> None:

@@ -6,10 +6,9 @@ from typing import Any
 
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, helper
 
-from ..model import Scope, is_op, names_defined, names_read, nested_nodes, scopes
+from ..model import Scope, has_references, is_op, names_defined, names_read, nested_nodes, scopes
 from .emit import Names
 from .patch import Patch
-from .protos import has_references
 
 
 def names_in(model: ModelProto) -> Iterator[str]:
@@ -52,9 +51,8 @@ def _remove(entries: Any, is_unwanted: Callable[[Any], bool]) -> None:
 
 def _arrange(entries: Any, places: list[int]) -> None:
     """Sort a repeated field by `places`, and drop the entries whose place is -1."""
-    alive = list(
-        entries
-    )  # protobuf keeps a message's wrapper, and so its id, only while it is held
+    # protobuf keeps a message's wrapper, and so its id, only while it is held.
+    alive = list(entries)
     place_of = dict(zip(map(id, alive), places, strict=True))
     entries.sort(key=lambda entry: place_of[id(entry)])
     del entries[: places.count(-1)]

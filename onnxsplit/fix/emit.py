@@ -10,14 +10,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from onnx import AttributeProto, NodeProto, TensorProto, defs, helper, numpy_helper
 
-from ..model import as_text, form_error
+from ..model import BOUNDS, as_text, form_error
 from .result import FixError
 
 Index: TypeAlias = int | str  # a number, or the name of an int64 tensor of shape (1,)
 Indices: TypeAlias = Sequence[int] | str  # numbers, or the name of a 1-D integer tensor
 
 END = 2**63 - 1
-BOUNDS = ("starts", "ends", "axes", "steps")
 _INT64_CONSTANT_OPSET = 9
 _NEGATIVE_AXIS_OPSET = 11
 

@@ -2,9 +2,17 @@
 
 from onnx import NodeProto, helper
 
-from ..model import Array, attribute_value, constant_value, form_error, is_op, scopes
+from ..model import (
+    attribute_value,
+    constant_value,
+    form_error,
+    is_op,
+    is_unbind,
+    optional_input,
+    scopes,
+)
 from ..model.flatten import FlatModel
-from .protos import optional_input, without_attributes
+from .protos import without_attributes
 from .result import FixError
 
 
@@ -26,13 +34,6 @@ def intended(node: NodeProto, opset: int) -> NodeProto:
     return node
 
 
-def may_drop_axis(node: NodeProto, split: Array | None) -> bool:
-    """Whether onnxruntime may drop this SplitToSequence's axis, which the spec keeps."""
-    if not optional_input(node, 1) or attribute_value(node, "keepdims", 1):
-        return False
-    return split is not None and split.ndim == 0 and bool(split == 1)
-
-
 def read_unbinds(flat: FlatModel, producer: str) -> bool:
     """PyTorch writes `unbind` as split=1 with keepdims=0, and means the axis to be dropped.
 
@@ -41,7 +42,7 @@ def read_unbinds(flat: FlatModel, producer: str) -> bool:
     found = False
     for scope in scopes(flat.proto) if producer == "pytorch" else ():
         for node in scope.body.node:
-            if is_op(node, "SplitToSequence") and may_drop_axis(
+            if is_op(node, "SplitToSequence") and is_unbind(
                 node, constant_value(scope, optional_input(node, 1), flat)
             ):
                 del node.input[1:]

@@ -9,7 +9,7 @@ from onnx import NodeProto
 from .._core import infer_shapes
 from ..model import Array, Shape, as_text, attribute_value
 from .emit import Emitter, Names
-from .survey import Subject
+from .subjects import Subject
 
 _MAX_RANK = 64
 

@@ -1,4 +1,4 @@
-"""Small helpers for protobuf messages. None changes its argument."""
+"""Copies of protobuf messages."""
 
 from typing import TypeVar
 
@@ -11,15 +11,6 @@ def copy_of(proto: _Proto) -> _Proto:
     copy = type(proto)()
     copy.CopyFrom(proto)
     return copy
-
-
-def optional_input(node: NodeProto, position: int) -> str:
-    return node.input[position] if position < len(node.input) else ""
-
-
-def has_references(node: NodeProto) -> bool:
-    """Whether the node takes an attribute from the call of its function."""
-    return any(attribute.ref_attr_name for attribute in node.attribute)
 
 
 def without_attributes(node: NodeProto, *names: str) -> NodeProto:

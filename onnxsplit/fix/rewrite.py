@@ -8,9 +8,8 @@ from onnx import FunctionProto
 
 from .._core import SplitError
 from ..check.findings import rule_finding
-from ..check.layout import counted, listing
 from ..child import Child
-from ..model import OPERATORS, LoadedModel, is_op, model_opsets, scopes
+from ..model import OPERATORS, LoadedModel, counted, is_op, listing, model_opsets, scopes
 from .annotations import correct_stated_shapes
 from .convert import Converter
 from .edit import apply_patches, names_in, separate_calls, set_opset
@@ -20,7 +19,7 @@ from .result import Change, FixError, FixReport
 from .sequences import find_readers, plan_sequence
 from .slices import plan_slice
 from .splits import plan_split
-from .survey import CallsDifferError, Subject, survey
+from .subjects import CallsDifferError, Subject, find_subjects
 from .trials import try_patch
 
 
@@ -110,7 +109,7 @@ class _Planner:
 
     def plan_all(self, model: LoadedModel, child: Child) -> None:
         all_scopes = list(scopes(model.proto))
-        subjects = self.subjects = survey(model, all_scopes, child)
+        subjects = self.subjects = find_subjects(model, all_scopes, child)
         readers = find_readers(subjects, all_scopes)
         planners: dict[str, Callable[[Subject, Job], Patch | None]] = {
             "Split": plan_split,

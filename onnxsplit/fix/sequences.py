@@ -8,15 +8,22 @@ import numpy as np
 from onnx import GraphProto, NodeProto, helper
 
 from .._core import prepare_node
-from ..check.layout import listing
-from ..model import Array, Scope, attribute_value, is_op, node_label
+from ..model import (
+    Array,
+    Scope,
+    attribute_value,
+    has_references,
+    is_op,
+    is_unbind,
+    listing,
+    node_label,
+    optional_input,
+)
 from .emit import Emitter, Index, portable_axis
-from .intent import may_drop_axis
 from .patch import Job, Patch, output_shapes, rank_of
-from .protos import has_references, optional_input
 from .result import FixError
 from .splits import checked_edges
-from .survey import Subject
+from .subjects import Subject
 from .trials import axis_trials
 
 # Who reads each sequence: a SequenceAt, or in words anything else.
@@ -68,10 +75,10 @@ def plan_sequence(subject: Subject, job: Job, readers: Readers) -> Patch | None:
         edits = _as_slices(subject, node, sizes, picks, emit, job)
         message = f"with its {reads} -> Slice"
     meaning, trials = _meaning_and_trials(subject, node, picks, job)
-    is_unbind = bool(optional_input(subject.node, 1)) and _drops_axis(node)
-    if is_unbind:
+    was_unbind = bool(optional_input(subject.node, 1)) and _drops_axis(node)
+    if was_unbind:
         message += "; the axis is dropped, as PyTorch's unbind means"
-    return Patch(edits, message, meaning, trials, is_unbind)
+    return Patch(edits, message, meaning, trials, was_unbind)
 
 
 def _meaning_and_trials(
@@ -94,7 +101,7 @@ def _obstacle(subject: Subject, readers: Sequence[Subject | str]) -> str:
         if _position(reader) is None:
             return f"{node_label(reader.node)} reads it at a position that is not constant"
     for view in subject.views:
-        if may_drop_axis(view.node, view.constant(1)):
+        if is_unbind(view.node, view.constant(1)):
             return (
                 "with keepdims=0 and a split of 1 the spec keeps the axis and onnxruntime drops "
                 "it; remove the split input to drop the axis, or set keepdims=1 to keep it"

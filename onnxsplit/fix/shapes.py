@@ -9,11 +9,20 @@ import contextlib
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TypeProto, helper
 
 from ..child import Child
-from ..model import OPERATORS, TensorType, attribute_value, form_error, is_op, nested_nodes, scopes
+from ..model import (
+    OPERATORS,
+    TensorType,
+    attribute_value,
+    form_error,
+    is_op,
+    nested_nodes,
+    optional_input,
+    scopes,
+)
 from ..model.inference import declared_types
 from .emit import Emitter, Names
 from .intent import intended
-from .protos import copy_of, optional_input
+from .protos import copy_of
 from .result import FixError
 
 _DOMAIN = "onnxsplit"

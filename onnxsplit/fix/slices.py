@@ -3,11 +3,10 @@
 from onnx import NodeProto
 
 from .._core import prepare_node
-from ..model import attribute_value, form_error
-from .emit import BOUNDS, Indices, portable_axis
+from ..model import BOUNDS, attribute_value, form_error, has_references, optional_input
+from .emit import Indices, portable_axis
 from .patch import Job, Patch, output_shapes, rank_of
-from .protos import has_references, optional_input
-from .survey import Subject, View
+from .subjects import Subject, View
 from .trials import slice_trials
 
 

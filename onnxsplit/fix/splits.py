@@ -1,21 +1,31 @@
 """Plan the rewrite of a Split."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import accumulate, pairwise
 
 import numpy as np
 from onnx import NodeProto, TensorProto
 
 from .._core import SplitError, prepare_node
-from ..check.layout import counted, listing
-from ..model import Array, attribute_value, form_error, numpy_dtype, type_name
+from ..model import (
+    Array,
+    Shape,
+    attribute_value,
+    counted,
+    form_error,
+    has_references,
+    listing,
+    numpy_dtype,
+    optional_input,
+    type_name,
+)
 from .emit import END, Emitter, Index, Indices, allows, portable_axis, takes_sizes_attribute
 from .intent import intended
 from .patch import Job, Patch, output_shapes, rank_of
-from .protos import copy_of, has_references, optional_input
+from .protos import copy_of
 from .result import FixError
 from .shapes import MAX_OUTPUTS
-from .survey import Subject, View, axis_length
+from .subjects import Subject, View, axis_length
 from .trials import axis_trials
 
 
@@ -168,7 +178,7 @@ def _slices(subject: Subject, emit: Emitter, axis: int, sizes: Indices | None, c
 def checked_edges(
     emit: Emitter,
     data: str,
-    shape: Sequence[int | str | None] | None,
+    shape: Shape | None,
     axis: int,
     sizes: Indices,
     count: int,
@@ -181,5 +191,5 @@ def checked_edges(
     items = (emit.item(sizes, i) for i in range(count))
     edges = [0, *accumulate(items, lambda edge, size: emit.arithmetic("Add", edge, size))]
     if axis_length(shape, axis) != edges[-1]:
-        data = emit.require_length(data, None if shape is None else len(shape), axis, edges[-1])
+        data = emit.require_length(data, rank_of(shape), axis, edges[-1])
     return data, edges

@@ -10,15 +10,13 @@ import numpy as np
 from onnx import NodeProto
 
 from .._core import SplitError
-from ..model import Array, attribute_value, numpy_dtype
+from ..model import BOUNDS, Array, attribute_value, numpy_dtype, optional_input
 from .difference import difference
-from .emit import BOUNDS
 from .evaluate import node_evaluator
 from .patch import Patch, least_rank, rank_of
-from .protos import optional_input
 from .result import FixError
 from .shapes import MAX_OUTPUTS
-from .survey import Subject, axis_length
+from .subjects import Subject, axis_length
 
 _MAX_ELEMENTS = 2**24
 _MAX_CHUNK = 2**10

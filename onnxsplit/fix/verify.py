@@ -1,6 +1,6 @@
 """Verify a fixed model: onnx's full checker, then its outputs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 from onnx import ModelProto, NodeProto, helper
 
 from ..child import Child, plain_message
-from ..model import is_op, scopes
+from ..model import Progress, is_op, scopes
 from .comparison import Comparison
 from .protos import copy_of
 from .result import FixError, FixReport
@@ -35,7 +35,7 @@ class Verifier:
     original: ModelProto
     fixed: ModelProto
     report: FixReport
-    progress: Callable[[str, int, int], None]
+    progress: Progress
 
     def verify(self, given: Mapping[str, Any], lengths: Lengths, converted: bool) -> Path:
         """Save the fixed model in the store, and return its path. Raises if it fails."""

@@ -1,8 +1,10 @@
 """What `check` and `fix` both need from a model: loading, walking, constants and sample inputs."""
 
-from .constants import attribute_value, constant_value
+from .constants import constant_value
 from .errors import InputError
 from .load import LoadedModel, load_model
+from .nodes import BOUNDS, attribute_value, form_error, has_references, is_unbind, optional_input
+from .progress import Progress, no_progress
 from .samples import (
     Length,
     choose_lengths,
@@ -13,9 +15,10 @@ from .samples import (
     required_inputs,
     sample_inputs,
 )
-from .sites import Analysis, Site, Use, analyze, find_sites, form_error
+from .schemas import schema_at, versions
+from .sites import Analysis, Site, Use, analyze
 from .tensors import Array, DataFolder, Extent, element_type, numpy_dtype, type_name
-from .text import as_text, printable
+from .text import as_text, counted, listing, placed, printable
 from .types import Dim, Shape, TensorType
 from .walk import (
     OPERATORS,
@@ -32,6 +35,7 @@ from .walk import (
 )
 
 __all__ = [
+    "BOUNDS",
     "OPERATORS",
     "Analysis",
     "Array",
@@ -41,6 +45,7 @@ __all__ = [
     "InputError",
     "Length",
     "LoadedModel",
+    "Progress",
     "Scope",
     "Shape",
     "Site",
@@ -52,25 +57,33 @@ __all__ = [
     "attribute_value",
     "choose_lengths",
     "constant_value",
+    "counted",
     "element_type",
-    "find_sites",
     "form_error",
     "generate",
     "given_inputs",
+    "has_references",
     "input_types",
     "is_op",
+    "is_unbind",
+    "listing",
     "load_model",
     "model_opsets",
     "names_defined",
     "names_read",
     "nested_nodes",
+    "no_progress",
     "node_label",
     "numpy_dtype",
     "onnx_array",
+    "optional_input",
+    "placed",
     "printable",
     "required_inputs",
     "sample_inputs",
+    "schema_at",
     "scopes",
     "subgraphs",
     "type_name",
+    "versions",
 ]

@@ -3,8 +3,9 @@
 from typing import Any, Protocol
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper
+from onnx import NodeProto, TensorProto
 
+from .nodes import attribute_value
 from .tensors import Array
 from .walk import Scope, is_op
 
@@ -20,17 +21,6 @@ class TensorReader(Protocol):
     """`LoadedModel.data`, or a `FlatModel`."""
 
     def read(self, tensor: TensorProto) -> Array: ...
-
-
-def attribute_value(node: NodeProto, name: str, default: Any = None) -> Any:
-    """The value of a node's attribute. A reference to a function's attribute has none."""
-    for attribute in node.attribute:
-        if attribute.name == name and not attribute.ref_attr_name:
-            if attribute.type:
-                return helper.get_attribute_value(attribute)
-            # The first IR version did not record an attribute's type.
-            return attribute.i if attribute.HasField("i") else list(attribute.ints)
-    return default
 
 
 def constant_value(scope: Scope, name: str, data: TensorReader) -> Array | None:

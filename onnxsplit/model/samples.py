@@ -141,11 +141,11 @@ def _default_length(symbol: str, axis: int, rank: int) -> int:
     return 64 if rank == 4 else 32  # vision models halve their input five or six times
 
 
-def generate(kind: TensorType, lengths: Mapping[str, int], seed: int = 0, high: int = 2) -> Array:
+def generate(kind: TensorType, lengths: Mapping[str, int], seed: int) -> Array:
     """Seeded data of a type. Raises `InputError` if the type is unknown or too large.
 
-    Floats lie between 0.5 and 1.5. Integers lie below `high`, so that by default they are safe as
-    indices and masks; a lone integer is 1, since it is often a count.
+    Floats lie between 0.5 and 1.5. Integers are 0 or 1, so that they are safe as indices and
+    masks; a lone integer is 1, since it is often a count.
     """
     dtype, shape = numpy_dtype(kind.element), kind.concrete_shape(lengths)
     if dtype is None or shape is None:
@@ -157,7 +157,7 @@ def generate(kind: TensorType, lengths: Mapping[str, int], seed: int = 0, high: 
     if dtype.kind == "O":
         values = rng.integers(1000, size=count).astype(str)
     elif dtype.kind == "b" or "int" in dtype.name:
-        values = rng.integers(2 if dtype.kind == "b" else high, size=count) | (count == 1)
+        values = rng.integers(2, size=count) | (count == 1)
     else:
         values = rng.random(count) + 0.5
     return np.resize(values.astype(dtype), shape)
@@ -167,15 +167,13 @@ def sample_inputs(
     graph: GraphProto,
     given: Mapping[str, Any],
     lengths: Mapping[str, int],
-    seed: int = 0,
-    high: int = 2,
 ) -> dict[str, Any]:
     """The `given_inputs`, and `generate`d data for each other input that the graph needs."""
     feeds = dict(given)
     for index, (name, kind) in enumerate(required_inputs(graph).items()):
         if name not in feeds:
             try:
-                feeds[name] = generate(kind, lengths, seed * 2**20 + index, high)
+                feeds[name] = generate(kind, lengths, index)
             except InputError as error:
                 raise InputError(f"cannot generate input '{name}': {error}") from None
     return feeds

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 from onnx import NodeProto
 
-from .._core import SplitError, prepare_node
 from ..child import Child, Outcome
 from .constants import constant_value
 from .flatten import FlatModel, flatten
 from .inference import declared_types
 from .load import LoadedModel
+from .nodes import form_error
 from .tensors import Array
 from .types import TensorType
 from .walk import OPERATORS, Scope, is_op, scopes
@@ -48,7 +48,7 @@ class Analysis:
         return self.sites[int(flat_node.name)].uses[int(flat_node.doc_string)]
 
 
-def find_sites(model: LoadedModel) -> list[Site]:
+def _find_sites(model: LoadedModel) -> list[Site]:
     """The nodes, scope by scope, with no uses yet."""
     return [
         Site(node, scope, index)
@@ -63,7 +63,7 @@ def analyze(model: LoadedModel, child: Child) -> Analysis:
 
     A dimension of a graph input that has no name appears as a symbol such as `x[0]`.
     """
-    sites = find_sites(model)
+    sites = _find_sites(model)
     flat = flatten(model, [site.node for site in sites])
     copies = [
         (sites[int(node.name)], node, scope)
@@ -88,12 +88,3 @@ def analyze(model: LoadedModel, child: Child) -> Analysis:
         node.doc_string = str(len(site.uses))
         site.uses.append(Use(node, site.scope.opset, data, constants))
     return Analysis(sites, flat, types, inference)
-
-
-def form_error(node: NodeProto, opset: int | None) -> SplitError | None:
-    """The rule that the node's inputs, outputs and attributes break, if any."""
-    try:
-        prepare_node(node, opset=opset)
-    except SplitError as error:
-        return error
-    return None

@@ -13,16 +13,20 @@ from ..model import (
     DataFolder,
     LoadedModel,
     Scope,
+    Shape,
     TensorType,
     constant_value,
+    has_references,
     is_op,
     model_opsets,
     node_label,
+    optional_input,
+    placed,
     scopes,
 )
 from ..model.flatten import FlatModel, flatten
 from .intent import read_unbinds
-from .protos import has_references, optional_input, without_attributes
+from .protos import without_attributes
 from .result import FixError
 from .shapes import infer_safe_types
 
@@ -106,7 +110,7 @@ class Subject:
         return node
 
 
-def survey(model: LoadedModel, all_scopes: Sequence[Scope], child: Child) -> list[Subject]:
+def find_subjects(model: LoadedModel, all_scopes: Sequence[Scope], child: Child) -> list[Subject]:
     """The nodes of the standard domain, scope by scope."""
     local = {(function.domain, function.name) for function in model.proto.functions}
     subjects = [
@@ -130,11 +134,6 @@ def survey(model: LoadedModel, all_scopes: Sequence[Scope], child: Child) -> lis
     return subjects
 
 
-def placed(label: str, path: Sequence[str]) -> str:
-    """`Split 'a' in body of Loop 'b'`."""
-    return " in ".join([label, *reversed(path)])
-
-
 def _settle_defaults(flat: FlatModel, ir_version: int) -> None:
     """An initializer that is also an input is a constant before IR 4, and an input from then on."""
     graph = flat.proto.graph
@@ -150,7 +149,7 @@ def _common(values: Iterable[_T]) -> _T | None:
     return distinct.pop() if len(distinct) == 1 else None
 
 
-def axis_length(shape: Sequence[int | str | None] | None, axis: int) -> int | None:
+def axis_length(shape: Shape | None, axis: int) -> int | None:
     """The length of an axis, if it is fixed."""
     length = shape[axis] if shape is not None and -len(shape) <= axis < len(shape) else None
     return length if isinstance(length, int) else None

@@ -1,0 +1,49 @@
+"""Read a single node."""
+
+from typing import Any
+
+from onnx import NodeProto, helper
+
+from .._core import SplitError, prepare_node
+from .tensors import Array
+
+BOUNDS = ("starts", "ends", "axes", "steps")  # Slice's inputs after the data, or its attributes
+
+
+def attribute_value(node: NodeProto, name: str, default: Any = None) -> Any:
+    """The value of a node's attribute. A reference to a function's attribute has none."""
+    for attribute in node.attribute:
+        if attribute.name == name and not attribute.ref_attr_name:
+            if attribute.type:
+                return helper.get_attribute_value(attribute)
+            # The first IR version did not record an attribute's type.
+            return attribute.i if attribute.HasField("i") else list(attribute.ints)
+    return default
+
+
+def optional_input(node: NodeProto, position: int) -> str:
+    return node.input[position] if position < len(node.input) else ""
+
+
+def has_references(node: NodeProto) -> bool:
+    """Whether the node takes an attribute from the call of its function."""
+    return any(attribute.ref_attr_name for attribute in node.attribute)
+
+
+def form_error(node: NodeProto, opset: int | None) -> SplitError | None:
+    """The rule that the node's inputs, outputs and attributes break, if any."""
+    try:
+        prepare_node(node, opset=opset)
+    except SplitError as error:
+        return error
+    return None
+
+
+def is_unbind(node: NodeProto, split: Array | None) -> bool:
+    """Whether a SplitToSequence has a scalar split of 1 and keepdims=0, as PyTorch writes `unbind`.
+
+    The spec keeps the axis there, but PyTorch means it to go, and onnxruntime drops it.
+    """
+    if not optional_input(node, 1) or attribute_value(node, "keepdims", 1):
+        return False
+    return split is not None and split.ndim == 0 and bool(split == 1)
