@@ -101,16 +101,19 @@ static bool stream_narrow(const Band *band, const Group *group, const Stream *st
 
 static bool stream_group(const Band *band, const Group *group, const Stream *streams,
                          const Tile *tile, ptrdiff_t rows_left, bool begins_run) {
-    if (!stream_is_dense(streams))
-        return false;
-    bool is_long = tile->runs == 1 || tile->rows * streams->piece >= PAGE_BYTES / 2;
+    /* Each unbroken stretch of the target may begin and end with a partial line. */
+    bool dense = stream_is_dense(streams);
+    ptrdiff_t stretch_rows = dense ? tile->rows : 1, stride = band->nest->rows.source_stride;
+    bool is_long = (dense && tile->runs == 1) || stretch_rows * streams->piece >= STREAM_STRETCH;
     if (group->shuffler || streams->piece < CACHE_LINE || !is_long)
-        return stream_narrow(band, group, streams, tile, rows_left);
+        return dense && stream_narrow(band, group, streams, tile, rows_left);
+    StreamEnds ends = {!dense || begins_run, !dense || tile->rows == rows_left};
     for (ptrdiff_t run = 0; run < tile->runs; run++)
-        active_kernels->stream_rows(tile->targets[0] + run * tile->target_run_strides[0],
-                                    tile->source + run * tile->run_stride,
-                                    band->nest->rows.source_stride, tile->rows, streams->piece,
-                                    (StreamEnds){begins_run, tile->rows == rows_left});
+        for (ptrdiff_t row = 0; row < tile->rows; row += stretch_rows)
+            active_kernels->stream_rows(
+                tile->targets[0] + run * tile->target_run_strides[0] + row * streams->target_stride,
+                tile->source + run * tile->run_stride + row * stride, stride, stretch_rows,
+                streams->piece, ends);
     return true;
 }
 
