@@ -25,7 +25,7 @@ from ..model import (
 from .case import renamed
 from .describe import add_findings, add_shapes, new_entry
 from .evidence import named_shape, weigh
-from .findings import value_findings
+from .findings import form_findings, value_findings
 from .report import Finding, NodeReport, Report
 from .survey import Run, Survey
 from .verdicts import Judge
@@ -81,6 +81,9 @@ def _check_site(
     site: Site, model: LoadedModel, run: Run, survey: Survey, judge: Judge
 ) -> NodeReport:
     entry = new_entry(site.node, site.scope.opset, site.scope.path)
+    if site.scope.function is None and has_references(site.node):
+        # The flat copy has lost the attribute, as if a call had left it out.
+        add_findings(entry, form_findings(renamed(site.node), site.scope.opset))
     cases = []
     for use in site.uses or _uncalled_use(site, model):
         evidence = weigh(use, run, survey)

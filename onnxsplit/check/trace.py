@@ -22,7 +22,7 @@ from ..model import (
     InputError,
     TensorType,
     attribute_value,
-    generate,
+    generate_input,
     is_op,
     names_read,
     nested_nodes,
@@ -115,10 +115,8 @@ class _Tracer:
             return Value(self.job.given[name], Origin.REAL)
         if value.name in self.initializers:
             return Value(self.job.flat.read(self.initializers[value.name]), Origin.REAL)
-        if value.type.HasField("sequence_type"):
-            kind = TensorType.of(value.type.sequence_type.elem_type)
-            return Value([generate(kind, self.job.lengths, seed)] * 2, Origin.GENERATED_SHAPE)
-        return Value(generate(self.type_of(value.name), self.job.lengths, seed), Origin.GENERATED)
+        data = generate_input(value.type, self.type_of(value.name), self.job.lengths, seed)
+        return Value(data, Origin.GENERATED_SHAPE if isinstance(data, list) else Origin.GENERATED)
 
     def plan(self, graph: GraphProto, keep: list[str]) -> _Plan:
         """The nodes that lead to a watched node or to `keep`, each with the values it uses last."""

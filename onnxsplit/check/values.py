@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import NodeProto
 
-from ..model import Array
+from ..model import Array, is_random
 
 # Operators whose output shape depends on the values of their inputs, from this input on.
 _SHAPED_BY_VALUES = {
@@ -35,7 +35,7 @@ def output_origin(node: NodeProto, inputs: list[Value | None]) -> Origin:
     origin = max(origins, default=Origin.CONSTANT)
     if node.op_type in ("Shape", "Size", "SequenceLength"):
         return Origin(origin - 1) if origin >= Origin.GENERATED else origin
-    if node.op_type.startswith(("Random", "Bernoulli", "Multinomial")):
+    if is_random(node):
         return max(origin, Origin.GENERATED)
     if Origin.GENERATED in origins[_SHAPED_BY_VALUES.get(node.op_type, len(origins)) :]:
         return Origin.GENERATED_SHAPE

@@ -97,7 +97,10 @@ def _drop_new_attributes(subject: Subject, emit: Emitter) -> None:
         known = _schema(node.op_type, emit.opset).attributes
         for attribute in [a for a in node.attribute if a.name not in known]:
             if not _has_no_effect(subject, attribute):
-                raise FixError(f"{node.op_type} has no attribute {attribute.name} there")
+                raise FixError(
+                    f"{node.op_type} has no attribute {attribute.name} there, and without it the "
+                    "node may give other outputs"
+                )
             node = without_attributes(node, attribute.name)
         emit.nodes.append(node)
 

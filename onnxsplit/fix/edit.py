@@ -4,15 +4,24 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, helper
+from onnx import FunctionProto, GraphProto, ModelProto, NodeProto
 
-from ..model import Scope, has_references, is_op, names_defined, names_read, nested_nodes, scopes
+from ..model import (
+    Scope,
+    has_references,
+    is_op,
+    names_defined,
+    names_read,
+    nested_nodes,
+    scopes,
+    training_scopes,
+)
 from .emit import Names
 from .patch import Patch
 
 
 def names_in(model: ModelProto) -> Iterator[str]:
-    for scope in scopes(model):
+    for scope in (*scopes(model), *training_scopes(model)):
         yield from names_defined(scope.body)
         yield from (node.name for node in scope.body.node)
         yield from (value.name for value in scope.body.value_info)
@@ -28,9 +37,10 @@ def apply_patches(model: ModelProto, patches: Sequence[Patch]) -> None:
         touched.update((subject.scope.owner(name), name) for name in names)
     for scope, replacements in edits.items():
         _replace_nodes(scope.body.node, replacements)
+    trained = {name for scope in training_scopes(model) for name in _names_needed(scope.body)}
     by_owner: dict[Scope, set[str]] = defaultdict(set)
     for owner, name in touched:
-        if owner is not None:
+        if owner is not None and name not in trained:
             by_owner[owner].add(name)
     for owner, names_touched in by_owner.items():
         _remove_orphans(owner.body, names_touched)
@@ -74,17 +84,6 @@ def _names_needed(body: GraphProto | FunctionProto) -> Iterable[str]:
         yield from body.output
     for node in body.node:
         yield from names_read(node)
-
-
-def set_opset(model: ModelProto, opset: int) -> None:
-    """Call this only when every node has been converted."""
-    for entry in (e for owner in (model, *model.functions) for e in owner.opset_import):
-        if entry.domain in ("", "ai.onnx"):
-            entry.version = opset
-    if not model.opset_import:
-        model.opset_import.add(domain="", version=opset)
-    needed = helper.find_min_ir_version_for([helper.make_opsetid("", opset)], ignore_unknown=True)
-    model.ir_version = max(model.ir_version, needed)
 
 
 def separate_calls(model: ModelProto, function: FunctionProto) -> None:

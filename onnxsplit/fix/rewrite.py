@@ -9,11 +9,21 @@ from onnx import FunctionProto
 from .._core import SplitError
 from ..check.findings import rule_finding
 from ..child import Child
-from ..model import OPERATORS, LoadedModel, counted, is_op, listing, model_opsets, scopes
+from ..model import (
+    OPERATORS,
+    LoadedModel,
+    counted,
+    is_op,
+    listing,
+    model_opsets,
+    scopes,
+    sort_nodes,
+)
 from .annotations import correct_stated_shapes
 from .convert import Converter
-from .edit import apply_patches, names_in, separate_calls, set_opset
+from .edit import apply_patches, names_in, separate_calls
 from .emit import Names
+from .opsets import set_opset
 from .patch import Job, Patch
 from .result import Change, FixError, FixReport
 from .sequences import find_readers, plan_sequence
@@ -38,12 +48,18 @@ class Rewriter:
 
     def run(self) -> FixReport:
         """A rewrite can reveal a length further on, so go again: a second fix must find nothing."""
+        self._sort()
         while self._pass():
             self.uneven = set()
         if self.tried:
             rewrites = counted(self.tried, "rewrite")
             self.report.verified.append(f"the same parts as the old node, for {rewrites} run alone")
         return self.report
+
+    def _sort(self) -> None:
+        """onnx's checker stops at a node that is out of order, and would verify nothing more."""
+        if sum(sort_nodes(scope.body) for scope in list(scopes(self.model.proto))):
+            self.report.changes.append(Change("model", "sorted the nodes topologically"))
 
     def _pass(self) -> bool:
         proto = self.model.proto
@@ -87,11 +103,15 @@ class Rewriter:
             self.report.changes.append(Change("model", message))
 
     def _move(self, opset: int) -> None:
-        message = f"opset {model_opsets(self.model.proto).get('')} -> {opset}"
+        proto = self.model.proto
+        message = f"opset {model_opsets(proto).get('')} -> {opset}"
         if self.converted:
             others = counted(self.converted.total(), "other node")
             message += f"; converted {others} ({listing(sorted(self.converted))})"
-        set_opset(self.model.proto, opset)
+        ir_version = proto.ir_version
+        set_opset(proto, opset)
+        if proto.ir_version != ir_version:
+            message += f"; IR version {ir_version} -> {proto.ir_version}"
         self.report.changes.append(Change("model", message))
 
 

@@ -11,6 +11,7 @@ from ..model import input_types, sample_inputs
 Lengths: TypeAlias = dict[str, int]
 
 _MAX_SAMPLES = 16
+_LONGER = (8, 64)
 
 
 def lengths_to_try(first: Lengths, done: list[Lengths]) -> Iterator[Lengths]:
@@ -20,6 +21,10 @@ def lengths_to_try(first: Lengths, done: list[Lengths]) -> Iterator[Lengths]:
     # One more changes every remainder; twice as much keeps what must divide, or add up, doing so.
     yield from _if_new({dim: n + 1 for dim, n in first.items()}, seen)
     yield from _if_new({dim: n * 2 for dim, n in first.items()}, seen)
+    # An axis that was taken for a batch may be too short for the positions that are read from it.
+    for least in _LONGER:
+        if not done:
+            yield from _if_new({dim: max(n, least) for dim, n in first.items()}, seen)
     for dim, n in done[0].items() if done else ():
         for length in (n + 1, n * 2, n // 2, n + 2, n * 3):
             if len(seen) < _MAX_SAMPLES and unvaried([dim], done):

@@ -98,6 +98,8 @@ def _obstacle(subject: Subject, readers: Sequence[Subject | str]) -> str:
     for reader in readers:
         if isinstance(reader, str):
             return f"its sequence goes to {reader}"
+        if len(reader.node.output) != 1 or not reader.node.output[0]:
+            return f"{node_label(reader.node)} does not have one output"
         if _position(reader) is None:
             return f"{node_label(reader.node)} reads it at a position that is not constant"
     for view in subject.views:

@@ -39,9 +39,10 @@ def plan_split(subject: Subject, job: Job) -> Patch | None:
     meaning, emit = intended(subject.bound(), subject.scope.opset), job.emitter(subject)
     node = _with_outputs(meaning, _part_count(meaning), emit.fresh)
     message = _rewrite(subject, node, emit, job.to_slice, "uneven" in reasons)
-    if (unnamed := len(node.output) - sum(map(bool, subject.node.output))) and not job.to_slice:
-        message += f"; {_named(unnamed)}"
     nodes = emit.take(subject.node, node.output)
+    unnamed = len(node.output) - sum(map(bool, subject.node.output))
+    if unnamed and any(made.op_type == "Split" for made in nodes):
+        message = "; ".join(filter(None, (message, _named(unnamed))))
     trials = axis_trials(subject, meaning, len(node.output))
     return Patch([(subject, nodes)], message, [meaning], trials)
 
@@ -133,7 +134,8 @@ def _rewrite(subject: Subject, node: NodeProto, emit: Emitter, to_slice: bool, u
         return f"replaced by {counted(made, 'Slice node')} with {detail}"
     if sizes is None and not uneven and allows(emit.opset, "Split", 1, num_outputs=1):
         emit.node("Split", [data], node.output, axis=axis, num_outputs=count)
-        return f"{_old_form(subject)} -> num_outputs={count}"
+        old, new = _old_form(subject), f"num_outputs={count}"
+        return f"{old} -> {new}" if old != new or count == len(subject.node.output) else ""
     if sizes is None:
         chunk, length = _chunk(emit, data, axis, count)
         last = emit.arithmetic("Sub", length, emit.arithmetic("Mul", chunk, count - 1))

@@ -9,21 +9,12 @@ from typing import Any
 from onnx import ModelProto, NodeProto, helper
 
 from ..child import Child, plain_message
-from ..model import Progress, is_op, scopes
+from ..model import Progress, is_random, scopes
 from .comparison import Comparison
 from .protos import copy_of
 from .result import FixError, FixReport
 from .samples import Lengths
 from .store import Store
-
-_RANDOM = (
-    "Bernoulli",
-    "Multinomial",
-    "RandomNormal",
-    "RandomNormalLike",
-    "RandomUniform",
-    "RandomUniformLike",
-)
 
 
 @dataclass
@@ -60,10 +51,11 @@ class Verifier:
     def _tolerate(self, fault: str, result_runs: bool) -> None:
         """Published models that run well often break some rule of another operator."""
         if not result_runs:
-            raise _invalid("it has a fault that fix does not repair", fault)
+            what = "it has a fault that fix does not repair, and onnxruntime did not run the result"
+            raise _invalid(what, fault)
         self.report.warnings.append(
             "onnxruntime runs the result, but it fails onnx's full checker just as the original "
-            f"does: {plain_message(fault)}"
+            f"does, and the checker looks no further: {plain_message(fault)}"
         )
 
     @cached_property
@@ -85,10 +77,15 @@ def _seeded(model: ModelProto) -> ModelProto:
     if _unseeded(model):
         model = copy_of(model)
         for node in _unseeded(model):
-            node.attribute.append(helper.make_attribute("seed", 1.0))
+            seed = 1 if node.op_type == "Dropout" else 1.0
+            node.attribute.append(helper.make_attribute("seed", seed))
     return model
 
 
 def _unseeded(model: ModelProto) -> list[NodeProto]:
-    nodes = (node for scope in scopes(model) for node in scope.body.node if is_op(node, *_RANDOM))
-    return [node for node in nodes if all(attribute.name != "seed" for attribute in node.attribute)]
+    return [
+        node
+        for scope in scopes(model)
+        for node in scope.body.node
+        if is_random(node) and all(attribute.name != "seed" for attribute in node.attribute)
+    ]

@@ -3,12 +3,20 @@
 from .constants import constant_value
 from .errors import InputError
 from .load import LoadedModel, load_model
-from .nodes import BOUNDS, attribute_value, form_error, has_references, is_unbind, optional_input
+from .nodes import (
+    BOUNDS,
+    attribute_value,
+    form_error,
+    has_references,
+    is_random,
+    is_unbind,
+    optional_input,
+)
 from .progress import Progress, no_progress
 from .samples import (
     Length,
     choose_lengths,
-    generate,
+    generate_input,
     given_inputs,
     input_types,
     onnx_array,
@@ -31,7 +39,9 @@ from .walk import (
     nested_nodes,
     node_label,
     scopes,
+    sort_nodes,
     subgraphs,
+    training_scopes,
 )
 
 __all__ = [
@@ -60,11 +70,12 @@ __all__ = [
     "counted",
     "element_type",
     "form_error",
-    "generate",
+    "generate_input",
     "given_inputs",
     "has_references",
     "input_types",
     "is_op",
+    "is_random",
     "is_unbind",
     "listing",
     "load_model",
@@ -83,7 +94,9 @@ __all__ = [
     "sample_inputs",
     "schema_at",
     "scopes",
+    "sort_nodes",
     "subgraphs",
+    "training_scopes",
     "type_name",
     "versions",
 ]

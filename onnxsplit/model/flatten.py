@@ -5,8 +5,6 @@ model, and weights are only referred to. onnx's inliner cannot say which node a 
 can crash on the invalid models that matter here.
 """
 
-import contextlib
-import graphlib
 import itertools
 import math
 from collections import ChainMap
@@ -32,7 +30,7 @@ from .samples import input_types
 from .tensors import Array, DataFolder
 from .text import as_text
 from .types import TensorType
-from .walk import model_opsets, names_defined, names_read, node_label, opset_versions
+from .walk import model_opsets, names_defined, node_label, opset_versions, sort_nodes
 
 MAX_INLINED_NODES = 1_000_000
 MAX_DEPTH = 100
@@ -104,7 +102,7 @@ class _Flattener:
             self.tensor(tensor, target.initializer.add(), names[tensor.name])
         for node in source.node:
             self.node(node, target, names, bound, depth)
-        _sort(target)
+        sort_nodes(target)
 
     def node(
         self, node: NodeProto, target: GraphProto, names: _Names, bound: _Attributes, depth: int
@@ -190,21 +188,6 @@ class _Flattener:
     def look_up(self, names: _Names, name: str) -> str:
         """A name that nothing defines stays undefined, and a blank stays blank."""
         return names.get(name, UNDEFINED) if name else ""
-
-
-def _sort(graph: GraphProto) -> None:
-    """onnxruntime takes nodes in any order, so some tools save them that way."""
-    nodes = list(graph.node)
-    makers = {name: index for index, node in enumerate(nodes) for name in node.output}
-    needs = {
-        index: [makers[name] for name in names_read(node) if name in makers]
-        for index, node in enumerate(nodes)
-    }
-    if any(maker > index for index, needed in needs.items() for maker in needed):
-        with contextlib.suppress(graphlib.CycleError):
-            order = graphlib.TopologicalSorter(needs).static_order()
-            ranks = {id(nodes[index]): rank for rank, index in enumerate(order)}
-            graph.node.sort(key=lambda node: ranks[id(node)])
 
 
 def _may_shape_others(tensor: TensorProto) -> bool:

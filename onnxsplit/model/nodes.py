@@ -6,8 +6,17 @@ from onnx import NodeProto, helper
 
 from .._core import SplitError, prepare_node
 from .tensors import Array
+from .walk import is_op
 
 BOUNDS = ("starts", "ends", "axes", "steps")  # Slice's inputs after the data, or its attributes
+_RANDOM = (
+    "Bernoulli",
+    "Multinomial",
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+)
 
 
 def attribute_value(node: NodeProto, name: str, default: Any = None) -> Any:
@@ -47,3 +56,8 @@ def is_unbind(node: NodeProto, split: Array | None) -> bool:
     if not optional_input(node, 1) or attribute_value(node, "keepdims", 1):
         return False
     return split is not None and split.ndim == 0 and bool(split == 1)
+
+
+def is_random(node: NodeProto) -> bool:
+    """Whether the node may draw random numbers. Dropout does if it has a `training_mode`."""
+    return is_op(node, *_RANDOM) or (is_op(node, "Dropout") and bool(optional_input(node, 2)))

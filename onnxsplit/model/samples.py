@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from onnx import GraphProto, TensorProto
+from onnx import GraphProto, TensorProto, TypeProto
 
 from .errors import InputError
 from .tensors import Array, element_type, numpy_dtype, type_name
@@ -47,8 +47,10 @@ def onnx_array(value: ArrayLike) -> Array:
     """The array as runtimes take it: C order, native byte order, strings as `str` objects."""
     array = np.asarray(value)
     if element_type(array.dtype) == TensorProto.STRING:
-        strings = [as_text(item) for item in array.ravel().tolist()]
-        return np.array(strings, object).reshape(array.shape)
+        items = array.ravel().tolist()
+        if others := {type(item).__name__ for item in items if not isinstance(item, str | bytes)}:
+            raise TypeError(f"an array of objects must hold only strings, not {min(others)}")
+        return np.array(list(map(as_text, items)), object).reshape(array.shape)
     return np.asarray(array, array.dtype.newbyteorder("="), order="C")
 
 
@@ -141,7 +143,7 @@ def _default_length(symbol: str, axis: int, rank: int) -> int:
     return 64 if rank == 4 else 32  # vision models halve their input five or six times
 
 
-def generate(kind: TensorType, lengths: Mapping[str, int], seed: int) -> Array:
+def _generate(kind: TensorType, lengths: Mapping[str, int], seed: int) -> Array:
     """Seeded data of a type. Raises `InputError` if the type is unknown or too large.
 
     Floats lie between 0.5 and 1.5. Integers are 0 or 1, so that they are safe as indices and
@@ -163,17 +165,25 @@ def generate(kind: TensorType, lengths: Mapping[str, int], seed: int) -> Array:
     return np.resize(values.astype(dtype), shape)
 
 
+def generate_input(
+    declared: TypeProto, kind: TensorType, lengths: Mapping[str, int], seed: int
+) -> Array | list[Array]:
+    """A tensor of `kind`, or two tensors for an input that is declared as a sequence."""
+    if declared.HasField("sequence_type"):
+        return [_generate(TensorType.of(declared.sequence_type.elem_type), lengths, seed)] * 2
+    return _generate(kind, lengths, seed)
+
+
 def sample_inputs(
-    graph: GraphProto,
-    given: Mapping[str, Any],
-    lengths: Mapping[str, int],
+    graph: GraphProto, given: Mapping[str, Any], lengths: Mapping[str, int]
 ) -> dict[str, Any]:
-    """The `given_inputs`, and `generate`d data for each other input that the graph needs."""
+    """The `given_inputs`, and generated data for each other input that the graph needs."""
     feeds = dict(given)
-    for index, (name, kind) in enumerate(required_inputs(graph).items()):
+    declared = {as_text(value.name): value.type for value in graph.input}
+    for seed, (name, kind) in enumerate(required_inputs(graph).items()):
         if name not in feeds:
             try:
-                feeds[name] = generate(kind, lengths, index)
+                feeds[name] = generate_input(declared[name], kind, lengths, seed)
             except InputError as error:
                 raise InputError(f"cannot generate input '{name}': {error}") from None
     return feeds

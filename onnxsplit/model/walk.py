@@ -1,5 +1,6 @@
 """Walk a model's graph, subgraphs and local functions."""
 
+import graphlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -82,6 +83,28 @@ def names_defined(body: GraphProto | FunctionProto) -> Iterator[str]:
         yield from filter(None, node.output)
 
 
+def sort_nodes(body: GraphProto | FunctionProto) -> bool:
+    """Put each node after those that it reads, and return whether any moved. A cycle stays.
+
+    onnxruntime takes nodes in any order, so some tools save them that way.
+    """
+    nodes = list(body.node)
+    makers = {name: index for index, node in enumerate(nodes) for name in node.output}
+    needs = {
+        index: [makers[name] for name in names_read(node) if name in makers]
+        for index, node in enumerate(nodes)
+    }
+    if all(maker < index for index, needed in needs.items() for maker in needed):
+        return False
+    try:
+        order = list(graphlib.TopologicalSorter(needs).static_order())
+    except graphlib.CycleError:
+        return False
+    ranks = {id(nodes[index]): rank for rank, index in enumerate(order)}
+    body.node.sort(key=lambda node: ranks[id(node)])
+    return True
+
+
 @dataclass(eq=False)
 class Scope:
     """A list of nodes: the main graph, a local function, or a subgraph of either.
@@ -129,6 +152,13 @@ def scopes(model: ModelProto) -> Iterator[Scope]:
         yield from _with_subgraphs(Scope(function, own, path, function=function))
 
 
+def training_scopes(model: ModelProto) -> Iterator[Scope]:
+    """The graphs of `training_info`, which are carried along but neither checked nor edited."""
+    for info in model.training_info:
+        for graph in (info.initialization, info.algorithm):
+            yield from _with_subgraphs(Scope(graph, model_opsets(model)))
+
+
 def _with_subgraphs(scope: Scope) -> Iterator[Scope]:
     yield scope
     for node in scope.body.node:
@@ -139,7 +169,7 @@ def _with_subgraphs(scope: Scope) -> Iterator[Scope]:
 
 def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
     """Every tensor stored in the model: initializers and attributes, dense and sparse."""
-    for scope in scopes(model):
+    for scope in (*scopes(model), *training_scopes(model)):
         attributes = [attribute for node in scope.body.node for attribute in node.attribute]
         sparse = []
         if isinstance(scope.body, GraphProto):

@@ -127,3 +127,8 @@ def test_one_bad_node_hides_no_other(check):
     assert [codes(node) for node in report.nodes] == expected
     assert verdicts(report)[1::3] == ["match", "match"]
     assert report.nodes[1].sizes == [2, 2, 2]
+
+
+def test_an_attribute_reference_outside_a_function(check):
+    (node,) = check(one_node("a, b = Split<axis: int = @axis>(x)"), 13).nodes
+    assert codes(node, "error") == ["attribute"]

@@ -92,3 +92,8 @@ def test_attributes_with_no_recorded_type():
         attribute.ClearField("type")
     (entry,) = check_node(node, [X]).nodes
     assert (entry.output_shape, codes(entry)) == ((2,), [])
+
+
+def test_objects_that_are_not_strings_are_not_blamed_on_onnxruntime():
+    with pytest.raises(TypeError, match="only strings, not int"):
+        check_node(make_node("Split", "x", "ab"), [np.array(["a", 1], object)])

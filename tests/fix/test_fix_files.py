@@ -198,3 +198,21 @@ def test_a_model_over_2_gib():
     result = fix_model(onnx.load("in.onnx"))
     assert "same outputs" in result.verified[-1]
     assert len(result.model.graph.initializer[1].raw_data) == count * 4
+
+
+def test_training_graphs_keep_their_external_data_and_the_constants_they_read():
+    Path("source").mkdir()
+    Path("source/state.bin").write_bytes(WEIGHTS.tobytes())
+    model = weighted()
+    algorithm = model.training_info.add().algorithm
+    algorithm.node.append(helper.make_node("Identity", ["sizes"], ["copy"]))
+    state = algorithm.initializer.add(name="state", dims=[700], data_type=TensorProto.FLOAT)
+    state.data_location = TensorProto.EXTERNAL
+    state.external_data.add(key="location", value="state.bin")
+    Path("source/in.onnx").write_bytes(model.SerializeToString())
+    assert main(["fix", "source/in.onnx", "-o", "out.onnx"]) == 0
+    shutil.rmtree("source")
+    result = onnx.load("out.onnx", load_external_data=False)
+    (state,) = result.training_info[0].algorithm.initializer
+    np.testing.assert_array_equal(numpy_helper.to_array(state, "."), WEIGHTS)
+    assert [tensor.name for tensor in result.graph.initializer] == ["w", "sizes"]

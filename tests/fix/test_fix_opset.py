@@ -121,3 +121,33 @@ def test_the_same_opset_changes_nothing():
 def test_an_opset_that_does_not_exist(opset, error):
     with pytest.raises(error, match=r"opset|integer"):
         fix_model(split_model(13, 6, 2), opset=opset)
+
+
+RELU = "(float[3] x) => (float[3] y) { y = Relu(x) }"
+
+
+@pytest.mark.parametrize(
+    ("opset", "ir_version"), [(7, 4), (11, 6), (13, 7), (17, 8), (18, 10), (19, 10)]
+)
+def test_only_a_move_down_lowers_the_ir_version(opset, ir_version):
+    original = model_of(18, RELU, ir_version=10)
+    original.graph.node[0].metadata_props.add(key="origin", value="test")
+    model, changes = fixed(original, opset=opset)
+    assert model.ir_version == ir_version
+    assert model.graph.node[0].metadata_props == original.graph.node[0].metadata_props
+    assert (f"IR version 10 -> {ir_version}" in str(changes)) == (opset < 18)
+
+
+@pytest.mark.parametrize(
+    ("graph", "functions", "ir_version"),
+    [
+        (RELU.replace("Relu", "local.f"), ["f (x) => (y) { y = Neg(x) }"], 8),
+        (RELU.replace("Relu", "local.f"), ["f <k: int = 1> (x) => (y) { y = Neg(x) }"], 9),
+        (RELU.replace(" x)", " x, optional(float[3]) unused)"), [], 8),
+        (RELU.replace(" x)", " x, seq(float8e5m2[3]) unused)"), [], 9),
+        (RELU.replace(" x)", " x, int4[2] unused)"), [], 10),
+    ],
+)
+def test_the_ir_version_keeps_what_the_model_uses(graph, functions, ir_version):
+    model, _ = fixed(model_of(18, graph, functions, ir_version=10), opset=13)
+    assert model.ir_version == ir_version

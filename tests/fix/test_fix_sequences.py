@@ -149,3 +149,10 @@ def test_a_split_of_1_with_keepdims_0_has_two_meanings_unless_pytorch_wrote_it()
     assert "corrected the stated shape of first, last" in changes[-1].message
     x = numbered(2, 3)
     assert_outputs(model, [x[:, 0], x[:, -1]], x=x)
+
+
+def test_a_reader_with_no_output_is_refused_with_a_message():
+    model = first_and_last(9)
+    model.graph.node.add(op_type="SequenceAt", input=["parts", "zero"])
+    with pytest.raises(FixError, match="SequenceAt"):
+        fix_model(model)

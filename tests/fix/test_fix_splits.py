@@ -198,3 +198,20 @@ def test_every_problem_is_listed():
         "Split (output 'a')",
         "Split (output 'e')",
     ]
+
+
+@pytest.mark.parametrize(
+    ("opset", "message"),
+    [
+        (18, "named 1 blank or omitted output"),
+        (11, "replaced by 2 Slice nodes with sizes computed in the graph"),
+    ],
+)
+def test_a_change_says_only_what_happened(opset, message):
+    _, changes = fixed(split_model(18, "n", 2, "num_outputs=3"), opset=opset)
+    assert changes[0].message == message
+
+
+def test_no_sizes_at_18_on_a_length_that_does_not_divide_is_refused():
+    with pytest.raises(FixError, match="does not divide evenly"):
+        fix_model(split_model(18, 7, 3))

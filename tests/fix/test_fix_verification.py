@@ -159,3 +159,38 @@ def test_difference(expected, actual, tolerance, found):
     text = difference(expected, actual, tolerance)
     assert found in text
     assert bool(text) == bool(found)
+
+
+def test_dropout_in_training_mode_is_no_difference():
+    graph = """(float[64] x) => (float[?] a, float[?] b) <float ratio = {0.5}, bool on = {1}> {
+        kept = Dropout(x, ratio, on)
+        a, b = Split <num_outputs=2> (kept) }"""
+    result = fixed(model_of(18, graph), to_slice=True)
+    assert "same outputs" in result.verified[-1]
+    assert not result.model.graph.node[0].attribute
+
+
+def test_a_sequence_input_is_generated():
+    graph = """(seq(float[6]) items) => (float[?] a, float[?] b) <int64 zero = {0}> {
+        x = SequenceAt(items, zero)
+        a, b = Split <num_outputs=2> (x) }"""
+    result = fixed(model_of(18, graph), to_slice=True)
+    assert "same outputs" in result.verified[-1]
+
+
+def test_longer_axes_are_tried_if_the_first_are_too_short():
+    graph = """(float[n, 3] x) => (float[3] y) <int64 far = {40}> {
+        rows = SplitToSequence <keepdims=0> (x)
+        y = SequenceAt(rows, far) }"""
+    result = fixed(model_of(13, graph))
+    assert result.verified[-1].endswith("n=64/65")
+    assert not result.warnings
+
+
+@pytest.mark.parametrize("options", [{}, {"to_slice": True}])
+def test_unsorted_nodes_are_sorted_for_the_checker(options):
+    graph = "(float[6] x) => (float[?] a, float[?] b) { a, b = Split(z)  z = Neg(x) }"
+    result = fixed(model_of(13, graph), **options)
+    assert "sorted" in result.changes[0].message
+    assert "same outputs" in result.verified[-1]
+    assert not result.warnings
