@@ -110,10 +110,10 @@ static bool stream_group(const Band *band, const Group *group, const Stream *str
     StreamEnds ends = {!dense || begins_run, !dense || tile->rows == rows_left};
     for (ptrdiff_t run = 0; run < tile->runs; run++)
         for (ptrdiff_t row = 0; row < tile->rows; row += stretch_rows)
-            active_kernels->stream_rows(
-                tile->targets[0] + run * tile->target_run_strides[0] + row * streams->target_stride,
-                tile->source + run * tile->run_stride + row * stride, stride, stretch_rows,
-                streams->piece, ends);
+            active_kernels->stream_rows(tile->targets[0] + run * tile->target_run_strides[0] +
+                                            row * streams->target_stride,
+                                        tile->source + run * tile->run_stride + row * stride,
+                                        stride, stretch_rows, streams->piece, ends);
     return true;
 }
 

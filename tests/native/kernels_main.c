@@ -44,7 +44,8 @@ static void sweep_rows(void) {
         for (int misalignment = 0; misalignment < 64; misalignment++)
             run_rows(3, 1, width, 1, misalignment);
     for (int width = 4090; width < 4090 + 70; width++)
-        run_rows(2, 2, width, 0, width % 2 * width % 64);
+        for (int times = 1; times <= 3; times++)
+            run_rows(2, 2, times * width, 0, width % 2 * width % 64);
 }
 
 int main(int argc, char **argv) {
