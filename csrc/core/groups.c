@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-enum { MOVE_COST = 4, SHORT_RUN = 2 * NARROW_TILE_ROWS };
+enum { MOVE_COST = 5, SHORT_RUN = 2 * NARROW_TILE_ROWS };
 
 /* Tables that close the gaps between slots, by lane size and then at slot + used - 1. */
 static uint8_t packings[2][2 * MAX_LANE_BYTES][MAX_LANE_BYTES];
@@ -103,8 +103,15 @@ static bool fit_to_run(Candidate *choice, const Reach *reach, ptrdiff_t pitch, i
     return block + margin <= rows;
 }
 
-static Candidate choose(const Stream *first, const Reach *reaches, int count, ptrdiff_t pitch,
-                        ptrdiff_t rows) {
+/* Five streams as a group of four and a group of one cost nearly two full groups. */
+static void charge_for_leftovers(Candidate *choice, int count) {
+    int leftover = count > choice->stream_count ? count % choice->stream_count : 0;
+    if (leftover)
+        choice->cost += choice->cost * (choice->stream_count - leftover) / count;
+}
+
+static Candidate choose(const Stream *first, const Reach *reaches, int count, bool takes_the_rest,
+                        ptrdiff_t pitch, ptrdiff_t rows) {
     bool one_move = (first->piece & (first->piece - 1)) == 0;
     Candidate best = {.stream_count = 1,
                       .cost = (int)first->pieces * (one_move ? MOVE_COST : 3 * MOVE_COST / 2),
@@ -112,6 +119,8 @@ static Candidate choose(const Stream *first, const Reach *reaches, int count, pt
     for (const Shuffler *const *shuffler = active_kernels->shufflers; *shuffler; shuffler++) {
         for (int stages = 0; 1 << stages <= MAX_SLOTS; stages++) {
             Candidate next = weigh(*shuffler, stages, reaches, count, pitch);
+            if (next.shuffler && takes_the_rest)
+                charge_for_leftovers(&next, count);
             if (next.shuffler && is_cheaper(&next, &best) &&
                 (rows >= SHORT_RUN ||
                  (fit_to_run(&next, &reaches[next.stream_count - 1], pitch, (int)rows) &&
@@ -172,7 +181,7 @@ void plan_group(const Nest *nest, const Stream *streams, int available, ptrdiff_
     int count = pitch ? measure_streams(nest, streams, available, reaches) : 0;
     if (!count)
         return;
-    Candidate choice = choose(streams, reaches, count, pitch, rows);
+    Candidate choice = choose(streams, reaches, count, count == available, pitch, rows);
     group->shuffler = choice.shuffler;
     group->stream_count = choice.stream_count;
     if (choice.shuffler)

@@ -1,4 +1,5 @@
-/* Every threshold, with the measurement behind it. */
+/* The engine's thresholds. Figures are from 2 cores of a Xeon (Ice Lake, 2.6 GHz, 48 KiB of L1 and
+ * 1.25 MiB of L2 for each, 48 MiB of L3); `python -m benchmarks` shows the effect of a change. */
 #ifndef ONNXSPLIT_TUNING_H
 #define ONNXSPLIT_TUNING_H
 
@@ -6,42 +7,63 @@
 #define MIB (1024 * KIB)
 #define MICROSECONDS 1000
 
-enum {
-    CACHE_LINE = 64,
-    PAGE_BYTES = 4 * KIB,
+enum { CACHE_LINE = 64, PAGE_BYTES = 4 * KIB, HUGE_PAGE_BYTES = 2 * MIB };
 
+/* Tiles. Source and target must share a 32 KiB L1. From 4 to 16 KiB, narrow copies differ by 1%,
+ * and at 1 KiB large ones lose 10%. Wide tiles of 4 KiB lose 25% on a 64 KiB copy. */
+enum {
     TILE_BYTES = 8 * KIB,
     WIDE_TILE_BYTES = 16 * KIB,
-    NARROW_TILE_ROWS = 64,
-    NARROW_PIECE = 32,
-    FEWEST_SHUFFLED_ROWS = 8,
-    ITEMS_PER_PLAN = 1024,
-    SMALL_TILE_ROWS = 160,
-    SMALL_TILE_BYTES = 1 * KIB,
+    NARROW_TILE_ROWS = 64, /* one line of 1-byte items, and the largest block of a shuffle */
+    NARROW_PIECE = 32,     /* half a line: wider pieces use lines well in any order */
+};
+
+/* Short loops. An exact move takes 0.4 ns, a run 3 ns, a stream 15 ns, a tile 25 ns and the plan
+ * of a shuffle 115 ns. Each limit is about where the set-up equals the moves that it serves. */
+enum {
     SHORT_INNER_LOOP = 8,
     SHORT_LOOP = 16,
+    SMALL_TILE_ROWS = 160,
+    SMALL_TILE_BYTES = 1 * KIB,
+    FEWEST_SHUFFLED_ROWS = 8,
     FEWEST_SHUFFLED_ITEMS = 256,
+    ITEMS_PER_PLAN = 1024,
+};
 
+/* Threads. */
+enum {
+    /* With a worker that is spinning, 96 KiB takes 2.6 us, not 3.1; at 64 KiB there is no gain. */
     BYTES_PER_THREAD = 48 * KIB,
+    /* Waking one costs 4 us. 1 MiB then takes 100 us, not 97; 2 MiB takes 180 us, not 236. */
     WAKE_BYTES = 2 * MIB,
+    /* Each share plans its own shuffles, so shares of 32 KiB cost 9% on copies that fit in L2. */
     SHARES_PER_THREAD = 8,
     SMALLEST_SHARE = 128 * KIB,
-    LARGEST_SHARE = 2 * MIB,
+    LARGEST_SHARE = 2 * MIB, /* about 0.15 ms, which bounds the wait for the last worker */
     SPIN_TIME = 200 * MICROSECONDS,
+    /* A longer wait means that a worker lost its CPU. Running alone for 32 times as long keeps
+     * such stalls to 3% of the time. */
     STALL_TIME = 200 * MICROSECONDS,
     STALL_PENALTY = 32,
     LONGEST_PENALTY = 500000 * MICROSECONDS,
+    RELEASE_GIL_BYTES = 128 * KIB, /* 3 us; taking the GIL back from a busy thread takes 5 ms */
+};
 
-    STREAM_STRETCH = 2 * KIB,
-    ASSUMED_CACHE_BYTES = 32 * MIB,
-    LARGEST_CACHE_SHARE = 64 * MIB,
+/* Streaming stores begin at half of the last-level cache. At 16 MiB they make the copy 13% faster
+ * but the copy and one read of its outputs 47% slower; at 48 MiB, 43% and 5% faster. */
+enum {
+    ASSUMED_CACHE_BYTES = 32 * MIB, /* where the system does not say */
+    LARGEST_CACHE_SHARE = 64 * MIB, /* a larger cache is shared among many cores */
+    STREAM_STRETCH = 2 * KIB,       /* 32 lines, of which the two at the ends may be partial */
+};
 
-    RELEASE_GIL_BYTES = 128 * KIB,
+/* Outputs. NumPy keeps 7 freed buffers of each size below 1 KiB. Beyond that it calls malloc, and
+ * the cache is faster: 641 parts of 768 bytes take 114 us, not 130. */
+enum {
     RECYCLE_BYTES = 1 * KIB,
     RECYCLE_COUNT = 8,
-    HUGE_PAGE_BYTES = 2 * MIB,
-    HUGE_BLOCK_BYTES = 4 * MIB,
-    UNCHECKED_BYTES = 16 * MIB,
+    HUGE_BLOCK_BYTES = 4 * MIB, /* where NumPy, too, asks for huge pages */
+    UNCHECKED_BYTES = 16 * MIB, /* below it, a result is not held against the memory limit */
 };
 
 #endif

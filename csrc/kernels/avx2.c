@@ -112,10 +112,10 @@ const Shuffler avx2_shuffler = {
     .shuffle = shuffle,
     .lane_bytes = LANE_BYTES,
     .lanes = LANES,
-    .load_cost = 3,
+    .load_cost = 5,
     .shuffle_cost = 2,
-    .store_cost = 4,
-    .packed_store_cost = 10,
+    .store_cost = 6,
+    .packed_store_cost = 12,
 };
 
 #endif
