@@ -49,7 +49,8 @@ class Patch:
     def needs_true_shapes(self) -> bool:
         """Whether a wrong stated shape, harmless so far, would break the new nodes."""
         op_types = {node.op_type for _, nodes in self.edits for node in nodes}
-        return self.is_unbind or bool(self.meaning and "Shape" in op_types)
+        adds_shape = "Shape" in op_types and self.edits[0][0].node.op_type != "Shape"
+        return self.is_unbind or adds_shape
 
 
 def output_shapes(

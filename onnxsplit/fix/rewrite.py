@@ -29,7 +29,7 @@ from .result import Change, FixError, FixReport
 from .sequences import find_readers, plan_sequence
 from .slices import plan_slice
 from .splits import plan_split
-from .subjects import CallsDifferError, Subject, find_subjects
+from .subjects import CallsDifferError, Subject, Subjects, find_subjects
 from .trials import try_patch
 
 
@@ -67,8 +67,8 @@ class Rewriter:
         opset = self.opset if moves else None
         while True:
             job = Job(Names(names_in(proto)), self.to_slice, opset, self.uneven)
-            planner = _Planner(job)
-            planner.plan_all(self.model, self.child)
+            planner = _Planner(job, find_subjects(self.model, self.child))
+            planner.plan_all(self.child)
             if not planner.shared:
                 break
             self._separate(list(planner.shared.values()))
@@ -79,8 +79,7 @@ class Rewriter:
         self.report.changes += [
             Change(p.edits[0][0].label, p.message) for p in planner.patches if p.message
         ]
-        if any(patch.needs_true_shapes for patch in planner.patches):
-            self._correct_shapes(planner.subjects)
+        self._correct_shapes(planner)
         apply_patches(proto, planner.patches)
         if job.opset:
             self._move(job.opset)
@@ -97,8 +96,11 @@ class Rewriter:
         message = f"calls that pass other attributes now have their own function: {copies}"
         self.report.changes.append(Change("model", message))
 
-    def _correct_shapes(self, subjects: list[Subject]) -> None:
-        if names := correct_stated_shapes(self.model.proto.graph, subjects):
+    def _correct_shapes(self, planner: "_Planner") -> None:
+        subjects = (patch.edits[0][0] for patch in planner.patches if patch.needs_true_shapes)
+        measured = [view.node.input[0] for subject in subjects for view in subject.views]
+        found = planner.found
+        if measured and (names := correct_stated_shapes(found.flat, found.types, measured)):
             message = f"corrected the stated shape of {listing(names)}"
             self.report.changes.append(Change("model", message))
 
@@ -120,17 +122,16 @@ class _Planner:
     """One look at every node. One problem does not hide the others."""
 
     job: Job
-    subjects: list[Subject] = field(default_factory=list)
+    found: Subjects
     patches: list[Patch] = field(default_factory=list)
     problems: dict[object, list[tuple[str, str, str]]] = field(default_factory=dict)
     shared: dict[int, FunctionProto] = field(default_factory=dict)
     converted: Counter[str] = field(default_factory=Counter)
     tried: int = 0
 
-    def plan_all(self, model: LoadedModel, child: Child) -> None:
-        all_scopes = list(scopes(model.proto))
-        subjects = self.subjects = find_subjects(model, all_scopes, child)
-        readers = find_readers(subjects, all_scopes)
+    def plan_all(self, child: Child) -> None:
+        subjects = self.found.subjects
+        readers = find_readers(subjects, self.found.scopes)
         planners: dict[str, Callable[[Subject, Job], Patch | None]] = {
             "Split": plan_split,
             "Slice": plan_slice,

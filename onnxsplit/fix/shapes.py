@@ -50,6 +50,7 @@ def _forget_stated_shapes(probe: ModelProto, keep_rank: bool) -> None:
     for scope in scopes(probe):
         graph = scope.body
         assert isinstance(graph, GraphProto)
+        trusted.update(tensor.name for tensor in graph.initializer)
         for value in (*graph.value_info, *graph.output, *(graph.input if scope.parent else ())):
             if value.name not in trusted:
                 _forget_shape(value.type, keep_rank)

@@ -1,6 +1,6 @@
 """Every standard node of a model, with what holds for it on all inputs and in all calls."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -110,8 +110,19 @@ class Subject:
         return node
 
 
-def find_subjects(model: LoadedModel, all_scopes: Sequence[Scope], child: Child) -> list[Subject]:
+@dataclass(frozen=True)
+class Subjects:
+    """What `find_subjects` found. `types` is keyed by the names of `flat`."""
+
+    subjects: list[Subject]
+    scopes: list[Scope]
+    flat: FlatModel
+    types: dict[str, TensorType]
+
+
+def find_subjects(model: LoadedModel, child: Child) -> Subjects:
     """The nodes of the standard domain, scope by scope."""
+    all_scopes = list(scopes(model.proto))
     local = {(function.domain, function.name) for function in model.proto.functions}
     subjects = [
         Subject(node, scope, index)
@@ -131,7 +142,7 @@ def find_subjects(model: LoadedModel, all_scopes: Sequence[Scope], child: Child)
     for subject in subjects:
         if not subject.views:  # in a function that nothing calls
             subject.views.append(View(subject.node, subject.scope, {}, model.data))
-    return subjects
+    return Subjects(subjects, all_scopes, flat, types)
 
 
 def _settle_defaults(flat: FlatModel, ir_version: int) -> None:

@@ -48,6 +48,8 @@ class FlatModel:
     data: DataFolder
     inputs: dict[str, str] = field(default_factory=dict)  # the copy's name for each graph input
     weights: list[TensorProto] = field(default_factory=list)
+    # Each of the model's own annotations, with the copy's name for its value.
+    annotations: list[tuple[ValueInfoProto, str]] = field(default_factory=list)
 
     def read(self, tensor: TensorProto) -> Array:
         """The value of one of the copy's tensors."""
@@ -98,6 +100,7 @@ class _Flattener:
             for value in values:
                 copy = copies.add(name=self.look_up(names, value.name))
                 _set_type(copy, value, TensorType.of(value.type))
+                self.flat.annotations.append((value, copy.name))
         for tensor in source.initializer:
             self.tensor(tensor, target.initializer.add(), names[tensor.name])
         for node in source.node:
@@ -137,6 +140,7 @@ class _Flattener:
         names.update(results)
         padded = itertools.chain(call.input, itertools.repeat(""))
         names.update(zip(function.input, padded, strict=False))
+        self.flat.annotations += ((v, self.look_up(names, v.name)) for v in function.value_info)
         defaults = self.attributes(function.attribute_proto, names, {}, depth)
         bound = {attribute.name: attribute for attribute in (*defaults, *call.attribute)}
         for node in function.node:

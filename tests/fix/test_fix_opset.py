@@ -151,3 +151,11 @@ def test_only_a_move_down_lowers_the_ir_version(opset, ir_version):
 def test_the_ir_version_keeps_what_the_model_uses(graph, functions, ir_version):
     model, _ = fixed(model_of(18, graph, functions, ir_version=10), opset=13)
     assert model.ir_version == ir_version
+
+
+def test_the_converter_s_nodes_do_not_freeze_a_stated_shape():
+    graph = """(float[n, 2, 3] x) => (float[?, 2, 3] y) <float[2, 2, 3] twice> {
+        twice = Concat <axis=0> (x, x)
+        y = Softmax <axis=1> (twice) }"""
+    original, x = model_of(11, graph), numbered(3, 2, 3)
+    assert_outputs(fixed(original, opset=13).model, run(original, x=x), x=x)

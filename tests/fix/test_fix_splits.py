@@ -124,6 +124,45 @@ def test_a_stale_stated_shape_is_not_frozen_in():
     assert_outputs(model, parts(numbered(11), [6, 5]), x=numbered(11))
 
 
+STALE = {
+    "input": "<float[8] y> { y = Concat <axis=0> (x, x)  a, b = Split <num_outputs=2> (y) }",
+    "further up": """<float[8] y> {
+        y = Concat <axis=0> (x, x)  z = Neg(y)  a, b = Split <num_outputs=2> (z) }""",
+    "sequence": """<float[8] y, int64 three = {3}, int64 last = {-1}> {
+        y = Concat <axis=0> (x, x)  parts = SplitToSequence(y, three)
+        a = SequenceAt(parts, last)  b = Neg(a) }""",
+    "loop state": """<int64 trips = {2}> { b = Neg(x)  a = Loop(trips, , x) <
+        body = step (int64 i, bool go, float[4] old) => (bool on, float[?] new) {
+            on = Identity(go)
+            p, q = Split <num_outputs=2> (old)
+            new = Concat <axis=0> (q, p, p) }> }""",
+}
+
+
+@pytest.mark.parametrize("options", [{"to_slice": True}, {"opset": 13}])
+@pytest.mark.parametrize("body", STALE.values(), ids=STALE)
+def test_a_stated_shape_that_inference_cannot_refute_is_not_frozen_in(body, options):
+    original = model_of(18, f"(float[n] x) => (float[?] a, float[?] b) {body}")
+    model, _ = fixed(original, **options)
+    assert_outputs(model, run(original, x=numbered(6)), x=numbered(6))
+
+
+def test_stated_shapes_that_cannot_reach_the_new_nodes_are_kept():
+    graph = """(float[n] x) => (float[?] a, float[?] b, float[8] other) <float[m] y> {
+        y = Concat <axis=0> (x, x)  other = Neg(y)  a, b = Split <num_outputs=2> (y) }"""
+    original = model_of(18, graph)
+    model, _ = fixed(original, opset=17)
+    assert model.graph.output == original.graph.output
+    assert model.graph.value_info == original.graph.value_info
+
+
+def test_a_weight_with_a_stated_shape_still_fixes_a_length():
+    graph = """(float[n, 1] x) => (float[?, ?] a, float[?, ?] b)
+        <float[1, 3] w = {1, 2, 3}, float[1, 3] w> {
+            y = MatMul(x, w)  a, b = Split <axis=1, num_outputs=2> (y) }"""
+    assert stated_sizes(fixed(model_of(18, graph), opset=11).model) == [[2, 1]]
+
+
 def test_sizes_that_a_caller_can_override_are_not_frozen_in():
     graph = """(float[6] x, int64[2] sizes = {2, 4}) => (float[?] a, float[?] b)
         { a, b = Split(x, sizes) }"""
