@@ -19,20 +19,22 @@ from .result import FixError
 from .subjects import Subject
 
 # From these opsets on, an operator only gained types and optional attributes. The converter has no
-# way down for them, and onnx's full checker sees to the types.
+# way down for them, at least in older onnx releases, and onnx's full checker sees to the types.
 _SAME_SINCE = {
-    "BatchNormalization": 9,
-    "Constant": 1,
-    "Identity": 1,
-    "If": 1,
-    "Loop": 1,
-    "Pow": 7,
+    **dict.fromkeys(["Constant", "Identity", "If", "Loop", "MatMul", "Shape", "Size"], 1),
+    "Transpose": 1,
     "Reshape": 5,
-    "Scan": 9,
-    "Shape": 1,
+    **dict.fromkeys(["Abs", "Ceil", "Exp", "Floor", "LeakyRelu", "Log", "Neg", "Reciprocal"], 6),
+    **dict.fromkeys(["Relu", "Sigmoid", "Sqrt", "Tanh", "Tile"], 6),
+    **dict.fromkeys(["Add", "Div", "Equal", "Greater", "Less", "Mul", "Pow", "PRelu", "Sub"], 7),
+    **dict.fromkeys(["Expand", "Max", "Mean", "Min", "Sum"], 8),
+    **dict.fromkeys(["BatchNormalization", "Erf", "IsNaN", "NonZero", "Scan", "Sign", "Where"], 9),
+    **dict.fromkeys(["Clip", "Concat", "CumSum", "Flatten", "Gather", "Gemm"], 11),
 }
 _SOFTMAX_PER_AXIS = 13
-_RESIZE_NEEDS_ALL_INPUTS = range(11, 13)
+_JUST_BEFORE_13 = range(11, 13)
+_RESIZE_13 = range(13, 18)
+_RESIZE_18_DEFAULTS = {"antialias": 0, "axes": None, "keep_aspect_ratio_policy": b"stretch"}
 _MAX_CONSTANT_ELEMENTS = 64
 
 
@@ -65,10 +67,14 @@ class Converter:
         return Patch([(subject, emit.take(subject.node))], "")
 
     def _convert(self, model: ModelProto, target: int) -> ModelProto:
-        if model.graph.node[0].op_type == "Resize" and (
-            target in _RESIZE_NEEDS_ALL_INPUTS and model.opset_import[0].version > target
-        ):
-            return _with_resize_inputs(self._convert(model, _RESIZE_NEEDS_ALL_INPUTS.stop))
+        op_type, source = model.graph.node[0].op_type, model.opset_import[0].version
+        if target in _JUST_BEFORE_13 and source > target:
+            if op_type == "Resize":
+                return _with_resize_inputs(self._convert(model, _JUST_BEFORE_13.stop))
+            if op_type.startswith("Reduce") and op_type != "ReduceSum":  # 13 only added types
+                return self._convert(model, _JUST_BEFORE_13.stop)
+        if op_type == "Resize" and target in _RESIZE_13 and (plain := _as_resize_13(model)):
+            return plain
         key = model.SerializeToString(), target
         if key not in self._done:
             outcome = self._child.call("onnx.version_converter:convert_version", model, target)
@@ -120,6 +126,20 @@ def _refuse_inner_softmax(subject: Subject, target: int) -> None:
         axis = attribute_value(subject.bound(), "axis", -1)
         if axis not in (-1, (rank_of(subject.type(0).shape) or 0) - 1):
             raise FixError(f"there it cannot work on axis {axis} alone, only on the last one")
+
+
+def _as_resize_13(model: ModelProto) -> ModelProto | None:
+    """A newer Resize that uses nothing new, which older converters cannot take down."""
+    node = model.graph.node[0]
+    if (
+        model.opset_import[0].version < _RESIZE_13.stop
+        or attribute_value(node, "coordinate_transformation_mode") == b"half_pixel_symmetric"
+        or any(attribute_value(node, name, v) != v for name, v in _RESIZE_18_DEFAULTS.items())
+    ):
+        return None
+    plain = copy_of(model)
+    plain.graph.node[0].CopyFrom(without_attributes(node, *_RESIZE_18_DEFAULTS))
+    return plain
 
 
 def _with_resize_inputs(converted: ModelProto) -> ModelProto:

@@ -159,3 +159,12 @@ def test_the_converter_s_nodes_do_not_freeze_a_stated_shape():
         y = Softmax <axis=1> (twice) }"""
     original, x = model_of(11, graph), numbered(3, 2, 3)
     assert_outputs(fixed(original, opset=13).model, run(original, x=x), x=x)
+
+
+def test_resize_goes_below_18_only_if_it_uses_nothing_new():
+    graph = """(float[1, 1, 4, 6] x) => (float[?, ?, ?, ?] y) <int64[4] sizes = {1, 1, 2, 3}>
+        { y = Resize <mode="linear", antialias=%d> (x, , , sizes) }"""
+    original, x = model_of(19, graph % 0), numbered(1, 1, 4, 6)
+    assert_outputs(fixed(original, opset=17).model, run(original, x=x), x=x)
+    with pytest.raises(FixError, match="Resize"):
+        fix_model(model_of(19, graph % 1), opset=17)
