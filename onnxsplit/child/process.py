@@ -17,7 +17,7 @@ from typing import IO, Any, Literal, Self
 
 DEFAULT_TIMEOUT = 60.0
 MAX_TIMEOUT = 1_000_000
-INSTALL_HINT = 'pip install "onnxsplit[check]"'
+INSTALL_HINT = "pip install onnxruntime"
 
 # multiprocessing would import the caller's __main__ again, which needs a guard and a file.
 _BOOTSTRAP = (

@@ -43,14 +43,26 @@ class Session:
             if re.search("NOT_IMPLEMENTED|not currently registered or supported", str(error)):
                 raise UnsupportedError(str(error)) from None
             raise
-        self._raw_outputs = any(_is_raw(output.type) for output in self._session.get_outputs())
+        self._types = {output.name: output.type for output in self._session.get_outputs()}
 
     def run(self, feeds: Mapping[str, Any]) -> list[Any]:
-        if self._raw_outputs:
-            values = {name: _to_ort_value(array) for name, array in feeds.items()}
-            return list(map(_from_ort_value, self._session.run_with_ort_values(None, values)))
-        plain = {name: _to_ort_value(v) if _is_ml_dtype(v) else v for name, v in feeds.items()}
-        return list(self._session.run(None, plain))
+        results = self._fetch_tensors(feeds) if any(map(_is_raw, self._types.values())) else {}
+        if rest := [name for name in self._types if name not in results]:
+            plain = {name: _to_ort_value(v) if _is_ml_dtype(v) else v for name, v in feeds.items()}
+            results.update(zip(rest, self._session.run(rest, plain), strict=True))
+        return [results[output.name] for output in self._session.get_outputs()]
+
+    def _fetch_tensors(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
+        """Only this call returns raw types, and it handles neither sequences nor text inputs."""
+        if any(isinstance(v, list) or v.dtype.kind in "OSU" for v in feeds.values()):
+            raise UnsupportedError(
+                "onnxruntime's Python API cannot take strings or sequences in a run that returns "
+                "bfloat16 or a smaller type"
+            )
+        names = [name for name, kind in self._types.items() if kind.startswith("tensor(")]
+        values = {name: _to_ort_value(array) for name, array in feeds.items()}
+        fetched = self._session.run_with_ort_values(names, values)
+        return dict(zip(names, map(_from_ort_value, fetched), strict=True))
 
 
 def describe() -> tuple[str, int]:

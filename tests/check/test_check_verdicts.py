@@ -111,4 +111,4 @@ def test_static_findings_come_without_onnxruntime(state, replace_onnxruntime, mo
         ["negative-last-part"],
     ]
     assert verdicts(report) == ["skipped", "skipped"]
-    assert 'pip install "onnxsplit[check]"' in str(report)
+    assert "pip install onnxruntime" in str(report)

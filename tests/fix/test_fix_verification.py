@@ -194,3 +194,19 @@ def test_unsorted_nodes_are_sorted_for_the_checker(options):
     assert "sorted" in result.changes[0].message
     assert "same outputs" in result.verified[-1]
     assert not result.warnings
+
+
+@pytest.mark.parametrize(
+    ("other_input", "other_output", "other_node", "judge"),
+    [
+        ("", "seq(float[?]) z", "z = SplitToSequence(x)", "in onnxruntime"),
+        (", string[2] s", "string[2] z", "z = Identity(s)", "own operators"),
+    ],
+    ids=["sequence", "string"],
+)
+def test_bfloat16_is_compared_beside_other_kinds(other_input, other_output, other_node, judge):
+    graph = f"""(float[7] x{other_input}) => (bfloat16[?] a, bfloat16[?] b, {other_output}) {{
+        h = Cast <to=16> (x)  a, b = Split <num_outputs=2> (h)  {other_node} }}"""
+    result = fixed(model_of(18, graph))
+    assert stated_sizes(result.model) == [[4, 3]]
+    assert judge in result.verified[-1]
