@@ -12,6 +12,7 @@ from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, defs, helpe
 
 from ..child import Child
 from ..model import Array, attribute_value, schema_at, subgraphs
+from .corrections import SOFTMAX_PER_AXIS
 from .emit import END, Emitter
 from .patch import Job, Patch, rank_of
 from .protos import copy_of, without_attributes
@@ -31,7 +32,6 @@ _SAME_SINCE = {
     **dict.fromkeys(["BatchNormalization", "Erf", "IsNaN", "NonZero", "Scan", "Sign", "Where"], 9),
     **dict.fromkeys(["Clip", "Concat", "CumSum", "Flatten", "Gather", "Gemm"], 11),
 }
-_SOFTMAX_PER_AXIS = 13
 _JUST_BEFORE_13 = range(11, 13)
 _RESIZE_13 = range(13, 18)
 _RESIZE_18_DEFAULTS = {"antialias": 0, "axes": None, "keep_aspect_ratio_policy": b"stretch"}
@@ -121,7 +121,7 @@ def _has_no_effect(subject: Subject, attribute: AttributeProto) -> bool:
 def _refuse_inner_softmax(subject: Subject, target: int) -> None:
     """The converter lets this through, though the older Softmax spans all axes from `axis` on."""
     if subject.node.op_type in ("Softmax", "LogSoftmax") and (
-        target < _SOFTMAX_PER_AXIS <= subject.scope.opset
+        target < SOFTMAX_PER_AXIS <= subject.scope.opset
     ):
         axis = attribute_value(subject.bound(), "axis", -1)
         if axis not in (-1, (rank_of(subject.type(0).shape) or 0) - 1):

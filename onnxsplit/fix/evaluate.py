@@ -9,6 +9,7 @@ from onnx.reference.op_run import OpRun
 
 from .._core import prepare_node
 from ..model import OPERATORS, nested_nodes
+from .corrections import corrected_ops
 from .intent import intended
 
 
@@ -36,7 +37,8 @@ def graph_evaluator(graph: GraphProto, opsets: Mapping[str, int]) -> ReferenceEv
     for node in nested_nodes(graph.node):
         if node.op_type in OPERATORS:
             node.output[:] = [name or "(unused)" for name in node.output]
-    return ReferenceEvaluator(graph, opsets=dict(opsets), new_ops=_OPS)
+    new_ops = [*_OPS, *corrected_ops(opsets.get("", 0))]
+    return ReferenceEvaluator(graph, opsets=dict(opsets), new_ops=new_ops)
 
 
 def node_evaluator(

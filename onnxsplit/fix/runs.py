@@ -8,7 +8,7 @@ import onnx
 from onnx import numpy_helper
 from onnx.external_data_helper import uses_external_data
 
-from ..model import all_tensors, load_model, model_opsets
+from ..model import all_tensors, load_model, model_opsets, nested_nodes
 from ..model.flatten import flatten
 from .evaluate import graph_evaluator
 from .intent import read_unbinds
@@ -41,6 +41,8 @@ def _evaluator(path: str) -> Callable[[Mapping[str, Any]], list[Any]]:
     flat = flatten(model, [])
     read_unbinds(flat, model.proto.producer_name)
     graph = flat.proto.graph
+    for node in nested_nodes(graph.node):  # Its name is a label, and an error adds the type again.
+        node.name = node.name.removeprefix(f"{node.op_type} ").strip("'")
     weights = {}  # External ones stay mapped.
     for index in reversed(range(len(graph.initializer))):
         if uses_external_data(tensor := graph.initializer[index]):

@@ -102,7 +102,8 @@ def choose_lengths(
     """A length for each symbol of the inputs: from `given`, `dims`, `implied` or a default."""
     chosen: dict[str, Length] = {}
     types = input_types(graph)
-    for shape in (kind.shape or () for kind in required_inputs(graph).values()):
+    held = [_held_type(value.type) for value in graph.input if value.name not in given]
+    for shape in (kind.shape or () for kind in (*required_inputs(graph).values(), *held)):
         for axis, dim in enumerate(shape):
             if isinstance(dim, str) and dim not in chosen:
                 chosen[dim] = Length(_default_length(dim, axis, len(shape)), "default")
@@ -169,9 +170,24 @@ def generate_input(
     declared: TypeProto, kind: TensorType, lengths: Mapping[str, int], seed: int
 ) -> Array | list[Array]:
     """A tensor of `kind`, or two tensors for an input that is declared as a sequence."""
-    if declared.HasField("sequence_type"):
-        return [_generate(TensorType.of(declared.sequence_type.elem_type), lengths, seed)] * 2
-    return _generate(kind, lengths, seed)
+    array = _generate(kind if kind.element else _held_type(declared), lengths, seed)
+    is_sequence = any(
+        t.HasField("sequence_type") for t in (declared, declared.optional_type.elem_type)
+    )
+    return [array] * 2 if is_sequence else array
+
+
+def _held_type(declared: TypeProto) -> TensorType:
+    """The type of the tensors in a sequence or an optional. Nameless dimensions take defaults."""
+    container = declared.WhichOneof("value")
+    if container not in ("sequence_type", "optional_type"):
+        return TensorType()
+    inner = getattr(declared, container).elem_type
+    element, shape = TensorType.of(inner)
+    if shape is None:
+        return _held_type(inner)
+    dims = (_default_length("", i, len(shape)) if d is None else d for i, d in enumerate(shape))
+    return TensorType(element, tuple(dims))
 
 
 def sample_inputs(

@@ -210,3 +210,56 @@ def test_bfloat16_is_compared_beside_other_kinds(other_input, other_output, othe
     result = fixed(model_of(18, graph))
     assert stated_sizes(result.model) == [[4, 3]]
     assert judge in result.verified[-1]
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        """y = Loop(trips, "") <body = b (int64 i, bool go) => (bool on, float[2, 4, 6] row) {
+            on = Identity(go)  row = Neg(x) }>""",
+        """z = Scan <num_scan_inputs=1, scan_input_directions=[1],
+            body = b (float[4, 6] item) => (float[4, 6] row) { row = Neg(item) }> (x)
+            y = Unsqueeze <axes=[0]> (z)""",
+        *(f"z = {op}(x)  y = Unsqueeze <axes=[0]> (z)" for op in ("Softmax", "LogSoftmax")),
+        "z = Hardmax <axis=-2> (x)  y = Unsqueeze <axes=[0]> (z)",
+    ],
+    ids=["Loop", "Scan", "Softmax", "LogSoftmax", "Hardmax"],
+)
+def test_faults_of_the_reference_are_not_held_against_the_result(node):
+    graph = f"""(float[2, 4, 6] x) => (float[?, ?, ?, ?] a, float[?, ?, ?, ?] b)
+        <int64 trips = {{3}}> {{ {node}  a, b = Split <axis=3, num_outputs=2> (y) }}"""
+    result = fix_model(model_of(11, graph))
+    assert result.warnings == []
+    assert "own operators and in onnxruntime" in result.verified[-1]
+
+
+def test_a_broken_model_with_an_older_softmax_moves_up():
+    graph = """(float[2, 4, 6] x) => (float[?, ?, ?] a, float[?, ?, ?] b) {
+        y = Softmax <axis=1> (x)  a, b = Split <num_outputs=2> (y) }"""
+    assert fixed(model_of(11, graph), opset=13).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "reader"),
+    [
+        ("optional(float[?, n])", "y = OptionalGetElement(x)"),
+        ("seq(float[?, n])", "y = ConcatFromSequence <axis=0> (x)"),
+        (
+            "optional(seq(float[?, n]))",
+            "s = OptionalGetElement(x) y = ConcatFromSequence <axis=0> (s)",
+        ),
+    ],
+)
+def test_sequences_and_optionals_are_generated_at_several_lengths(kind, reader):
+    graph = f"""({kind} x) => (float[?, ?] a, float[?, ?] b) {{
+        {reader}  a, b = Split <axis=1, num_outputs=2> (y) }}"""
+    result = fix_model(model_of(18, graph), to_slice=True)
+    assert result.warnings == []
+    assert result.verified[-1].endswith("at n=32/33/64")
+
+
+def test_a_failed_run_names_the_node_once():
+    graph = "(float[9] x, int64[2] s) => (float[?] a, float[?] b) { a, b = Split(x, s) }"
+    model = model_of(13, graph)
+    model.graph.node[0].name = "cut"
+    assert "(Split 'cut': sizes" in fix_model(model, to_slice=True).warnings[0]
