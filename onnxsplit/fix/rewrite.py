@@ -106,7 +106,10 @@ class Rewriter:
 
     def _move(self, opset: int) -> None:
         proto = self.model.proto
-        message = f"opset {model_opsets(proto).get('')} -> {opset}"
+        old = model_opsets(proto).get("")
+        message = f"opset {old} -> {opset}"
+        if old in (opset, None):
+            message = f"opset of its functions -> {opset}"
         if self.converted:
             others = counted(self.converted.total(), "other node")
             message += f"; converted {others} ({listing(sorted(self.converted))})"

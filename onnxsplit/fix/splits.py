@@ -135,7 +135,9 @@ def _rewrite(subject: Subject, node: NodeProto, emit: Emitter, to_slice: bool, u
     if sizes is None and not uneven and allows(emit.opset, "Split", 1, num_outputs=1):
         emit.node("Split", [data], node.output, axis=axis, num_outputs=count)
         old, new = _old_form(subject), f"num_outputs={count}"
-        return f"{old} -> {new}" if old != new or count == len(subject.node.output) else ""
+        if old != new:
+            return f"{old} -> {new}"
+        return f"{new} kept, which opset {emit.opset} allows" * (count == len(subject.node.output))
     if sizes is None:
         chunk, length = _chunk(emit, data, axis, count)
         last = emit.arithmetic("Sub", length, emit.arithmetic("Mul", chunk, count - 1))

@@ -147,6 +147,12 @@ def check_output(output: Path, inputs: Iterable[Path]) -> None:
         "protobuf",
     ):
         raise InputError(f"{output}: onnx reads {output.suffix} as text; name the output .onnx")
+    if output.suffix.lower() == ".ort":
+        raise InputError(f"{output}: onnxruntime reads .ort as its own format; name it .onnx")
+    try:
+        str(output.absolute()).encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{output}: onnx takes only paths that are valid UTF-8") from None
 
 
 def _is_among(path: Path, files: Iterable[Path]) -> bool:

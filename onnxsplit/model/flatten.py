@@ -48,14 +48,16 @@ class FlatModel:
     data: DataFolder
     inputs: dict[str, str] = field(default_factory=dict)  # the copy's name for each graph input
     weights: list[TensorProto] = field(default_factory=list)
+    # The tensor that each small initializer copies, so that an error has the model's name for it.
+    originals: dict[str, TensorProto] = field(default_factory=dict)
     # Each of the model's own annotations, with the copy's name for its value.
     annotations: list[tuple[ValueInfoProto, str]] = field(default_factory=list)
 
     def read(self, tensor: TensorProto) -> Array:
         """The value of one of the copy's tensors."""
         if uses_external_data(tensor):
-            tensor = self.weights[int(tensor.external_data[0].value[1:])]
-        return self.data.read(tensor)
+            return self.data.read(self.weights[int(tensor.external_data[0].value[1:])])
+        return self.data.read(self.originals.get(tensor.name, tensor))
 
 
 def flatten(model: LoadedModel, marked: Sequence[NodeProto]) -> FlatModel:
@@ -184,6 +186,8 @@ class _Flattener:
             target.CopyFrom(numpy_helper.from_array(self.model.data.read(source)))
         else:
             target.CopyFrom(source)
+            if name:
+                self.flat.originals[name] = source
         target.name = name
 
     def rename(self, names: Iterable[str]) -> MutableMapping[str, str]:

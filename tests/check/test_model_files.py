@@ -142,3 +142,12 @@ def test_a_model_over_2_gib(tmp_path):
     (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
     report = check_model(tmp_path / "m.onnx")
     assert (verdicts(report), codes(report.nodes[0]), report.findings) == (["match"], [], [])
+
+
+def test_a_corrupt_initializer_is_called_by_its_own_name():
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 13]>
+        g (float[6] x) => (float[?] a, float[?] b) <int64[2] sizes = {2, 4}> {
+            a, b = Split(x, sizes) }""")
+    del model.graph.initializer[0].int64_data[1:]
+    with pytest.raises(ValueError, match="tensor 'sizes' is corrupt"):
+        check_model(model)

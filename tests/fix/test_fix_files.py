@@ -80,6 +80,8 @@ def test_a_refusal_writes_nothing_and_names_stay_text(capsys):
         (".", "regular file"),
         ("missing/out.onnx", "does not exist"),
         ("out.json", "as text"),
+        ("out.ort", "its own format"),
+        ("\udcff.onnx", "valid UTF-8"),
     ],
 )
 def test_an_output_that_would_lose_something_is_refused(output, message, capsys):

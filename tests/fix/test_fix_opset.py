@@ -168,3 +168,10 @@ def test_resize_goes_below_18_only_if_it_uses_nothing_new():
     assert_outputs(fixed(original, opset=17).model, run(original, x=x), x=x)
     with pytest.raises(FixError, match="Resize"):
         fix_model(model_of(19, graph % 1), opset=17)
+
+
+def test_a_function_moves_to_the_opset_that_its_model_has():
+    function = "f (x) => (b) { a, b = Split(x) }"
+    model = model_of(13, "(float[6] x) => (float[3] y) { y = local.f(x) }", [function])
+    model.opset_import[0].version = 18
+    assert str(fixed(model, opset=18).changes[-1]) == "model: opset of its functions -> 18"

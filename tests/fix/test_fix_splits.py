@@ -254,3 +254,14 @@ def test_a_change_says_only_what_happened(opset, message):
 def test_no_sizes_at_18_on_a_length_that_does_not_divide_is_refused():
     with pytest.raises(FixError, match="does not divide evenly"):
         fix_model(split_model(18, 7, 3))
+
+
+@pytest.mark.parametrize("is_constant", [True, False])
+def test_slice_bounds_of_mixed_types_become_int64(is_constant):
+    inputs, constant = ("", ", int32[1] start = {1}") if is_constant else (", int32[1] start", "")
+    graph = f"""(float[6] x{inputs}) => (float[?] y) <int64[1] end = {{4}}{constant}> {{
+        y = Slice(x, start, end) }}"""
+    model, changes = fixed(model_of(13, graph))
+    assert str(changes[0]).endswith("bounds as int64")
+    feeds = {} if is_constant else {"start": np.array([1], np.int32)}
+    assert_outputs(model, [numbered(6)[1:4]], x=numbered(6), **feeds)
