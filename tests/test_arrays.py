@@ -182,3 +182,16 @@ def test_over_4_gib():
             assert np.count_nonzero(part) == np.count_nonzero(view[-2000:])
         del parts, part
     assert_same(onnxsplit.slice(data.ravel(), [2**32], [2**33]), data.ravel()[2**32 :])
+
+
+def test_an_object_with_the_array_interface_is_not_read_as_a_sequence():
+    values = np.array([1, 3])
+
+    class Record:
+        __array_interface__ = values.__array_interface__
+
+        def __getitem__(self, field):
+            return {"name": "values"}[field]
+
+    assert_same(split(Record()), [values[:1], values[1:]])
+    assert [len(part) for part in split(np.arange(4), 0, Record())] == [1, 3]

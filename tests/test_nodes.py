@@ -3,6 +3,7 @@
 import pickle
 import re
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -236,3 +237,13 @@ def test_infer_shapes_checks_what_it_can_on_a_symbolic_axis():
         infer_shapes(split_node(2), [-1])
     with pytest.raises(TypeError, match="shape"):
         infer_shapes(split_node(2), [2.0])
+
+
+def test_infer_shapes_refuses_more_bounds_than_axes_whichever_they_are():
+    with pytest.raises(SplitError, match=r"for 2 axes, but shape \(5,\) has 1"):
+        infer_shapes(slice_node("starts", "ends", "axes"), [5], [0, 0], [1, 1], None)
+
+
+def test_opset_1_takes_sizes_of_ml_dtypes():
+    node, sizes = split_node(2, ["x", "sizes"]), np.array([2, 4], ml_dtypes.bfloat16)
+    assert_same(run_node(node, [SIX, sizes], opset=1), [SIX[:2], SIX[2:]])

@@ -118,3 +118,16 @@ def test_out_itself_is_checked():
         split(DATA, 1, [6], out=zeros(6))
     with pytest.raises(SplitError, match="copy=False"):
         split(DATA, 1, [6], out=[zeros(6)], copy=False)
+
+
+def test_an_overlap_that_is_too_hard_to_rule_out_is_refused():
+    rng, buffer = np.random.default_rng(0), np.zeros(2**27, np.uint8)
+
+    def scattered(offset):
+        strides = [int(rng.integers(900, 1100))]
+        for _ in range(15):
+            strides.append(sum(strides) + int(rng.integers(1, 900)))
+        return as_strided(buffer[offset:], (2,) * 16, strides)
+
+    with pytest.raises(SplitError, match="may overlap the input"):
+        split(scattered(0), 0, [2], out=[scattered(7)])

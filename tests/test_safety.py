@@ -1,6 +1,5 @@
 """Threads, hostile arguments, the buffer cache and leaks."""
 
-import contextlib
 import gc
 import sys
 import threading
@@ -111,6 +110,52 @@ def test_array_that_changes_the_other_arguments():
         split(Shifty(), 0, sizes, out=out)
 
 
+def test_a_finalizer_that_shrinks_the_array():
+    code = """
+import gc, numpy as np, onnxsplit
+x, sizes = np.ones((2, 2**22)), [1, 1]
+class Garbage:
+    def __del__(self):
+        x.resize(1, refcheck=False)
+gc.collect()
+spare_lists = [[] for _ in range(200)]  # so that the result is a new allocation
+garbage = Garbage()
+garbage.cycle = garbage
+del garbage
+gc.set_threshold(1)
+try:
+    print(onnxsplit.split(x, 0, sizes)[1].shape)
+except (RuntimeError, onnxsplit.SplitError) as error:
+    print(error)
+"""
+    # From Python 3.12 on, the collector runs before or after the call.
+    outcomes = ["was resized"] if sys.version_info < (3, 12) else ["length 1", "(1, 4194304)"]
+    printed = run_python(code)
+    assert any(outcome in printed for outcome in outcomes)
+
+
+def test_no_code_of_a_subclass_runs_between_the_checks_and_the_write():
+    first = np.zeros((1, 4))
+
+    class Shifty(np.ndarray):
+        @property
+        def __class__(self):
+            first.resize(1, refcheck=False)
+            return np.ndarray
+
+    split(np.ones((2, 4)), 0, [1, 1], out=[first, np.zeros((1, 4)).view(Shifty)])
+    assert first.tolist() == [[1] * 4]
+
+
+def test_an_interrupt_in_an_attribute_look_up_is_not_swallowed():
+    class Sizes:
+        def __getattr__(self, name):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        split([1, 2], 0, Sizes())
+
+
 def test_index_that_changes_the_node_and_its_inputs():
     node, inputs = split_node(2, ["x", "sizes"]), [np.arange(6)]
     inputs.append([Meddler(2, lambda: (inputs.clear(), node.Clear())), 4])
@@ -203,26 +248,31 @@ def test_nothing_leaks(rounds):
         lambda: split(x, 1, sizes, copy=False),
         lambda: split(objects, 1, copy=None),
         lambda: split(x, 0, [40], out=out),
+        lambda: onnxsplit.split_to_sequence(objects, keepdims=False),
+        lambda: onnxsplit.slice(x, sizes[:1], [30], None, (2,)),
+        lambda: onnxsplit.run_node(node, [x, [1, 39]]),
+        lambda: onnxsplit.prepare_node(node)(x, [1, 39]),
+        lambda: onnxsplit.infer_shapes(node, (symbol, symbol), [1, 1]),
+        lambda: model.run([floats]),
+    ]
+    failing_calls = [
         lambda: split(x, 0, [40], out=[x]),
         lambda: split(x, 0, [20, 20], out=[x[:20], item]),
         lambda: split(x, 0, [1] * 41),
         lambda: split(x, 0, [*sizes, item]),
         lambda: split(x, 0, sizes.astype("u1")[1:]),
-        lambda: onnxsplit.split_to_sequence(objects, keepdims=False),
-        lambda: onnxsplit.slice(x, sizes[:1], [30], None, (2,)),
-        lambda: onnxsplit.run_node(node, [x, [1, 39]]),
         lambda: onnxsplit.run_node(sliced, [x]),
         lambda: onnxsplit.prepare_node(node)(x, sizes),
         lambda: onnxsplit.prepare_node(node, opset=11),
-        lambda: onnxsplit.infer_shapes(node, (symbol, symbol), [1, 1]),
-        lambda: model.run([floats]),
         lambda: model.run({"y": floats}),
     ]
 
     def measure(count):
         for _ in range(count):
             for call in calls:
-                with contextlib.suppress(ValueError, TypeError):
+                call()
+            for call in failing_calls:
+                with pytest.raises((ValueError, TypeError)):
                     call()
         gc.collect()
         watched = (x, x.dtype, sizes, item, objects, out[0], node, floats, symbol)
@@ -233,6 +283,5 @@ def test_nothing_leaks(rounds):
     counts_after, bytes_after = measure(rounds)
     tracemalloc.stop()
     assert counts_after == counts_before
-    assert (
-        bytes_after - bytes_before < 30000
-    )  # interpreter caches; a block leaked each round is more
+    # Room for the interpreter's caches; a block leaked each round is more.
+    assert bytes_after - bytes_before < 30000

@@ -100,7 +100,8 @@ def test_sizes_are_any_sequence_of_integers(sizes):
         ({"num_outputs": 0}, "num-outputs-range", "it is 0"),
         ({"num_outputs": 5}, "negative-last-part", "4 parts of ceil(6 / 5) = 2 leave -2"),
         ({"num_outputs": 2**24 + 1}, "too-many-parts", "16777217 parts"),
-        ({"split": range(10**12)}, "too-many-parts", "1000000000000 parts"),
+        ({"split": range(10**12)}, "too-many-parts", "1000000000000 sizes"),
+        ({"split": range(2**70)}, "too-many-parts", "or more sizes"),
         (
             {"axis": 1},
             "axis-range",

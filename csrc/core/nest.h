@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+#include "core/arithmetic.h"
 #include "core/copy.h"
 #include "core/tuning.h"
 
@@ -40,17 +41,5 @@ void run_nest(const Nest *nest, ptrdiff_t begin, ptrdiff_t end, bool streaming);
 bool run_small_nest(const Nest *nest);
 
 const Part *find_part(const Part *parts, ptrdiff_t count, ptrdiff_t index);
-
-static inline ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) {
-    return a < b ? a : b;
-}
-
-static inline ptrdiff_t larger(ptrdiff_t a, ptrdiff_t b) {
-    return a > b ? a : b;
-}
-
-static inline ptrdiff_t magnitude(ptrdiff_t stride) {
-    return stride < 0 ? -stride : stride;
-}
 
 #endif

@@ -44,8 +44,6 @@ typedef struct {
     int64_t outputs; /* the node's output count, or NOT_A_NODE */
 } SplitRequest;
 
-bool check_part_count(int64_t count, Fault *fault);
-
 /* The part of the Split rules that needs no shape. */
 bool check_split_request(const SplitRequest *request, Fault *fault);
 

@@ -89,6 +89,9 @@ bool resolve_slice(const Shape *shape, const Integers bounds[BOUND_COUNT], Windo
         return false;
     const Integers *axes = &bounds[BOUND_AXES];
     bool axes_known = axes->kind != INTEGERS_UNKNOWN && count != LENGTH_UNKNOWN;
+    if (!axes_known && count > shape->rank)
+        return fail(fault, "axis-range", "the bounds are for %i axes, but shape %S has %d", count,
+                    shape, shape->rank);
     window->shape.rank = shape->rank;
     for (int i = 0; i < shape->rank; i++) {
         window->shape.dims[i] = axes_known || !shape->dims[i] ? shape->dims[i] : LENGTH_UNKNOWN;

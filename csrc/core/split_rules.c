@@ -18,7 +18,7 @@ static bool set_unknown(Partition *partition, int64_t count, int64_t length) {
     return set_regular(partition, count, LENGTH_UNKNOWN, count == 1 ? length : LENGTH_UNKNOWN);
 }
 
-bool check_part_count(int64_t count, Fault *fault) {
+static bool check_part_count(int64_t count, Fault *fault) {
     return count <= MAX_PARTS ||
            fail(fault, "too-many-parts", "%i parts are more than the limit of 2**24 (%d)", count,
                 MAX_PARTS);

@@ -17,12 +17,18 @@
 
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
+/* PyObject_GetAttrString would fill the type cache with copies of the name. */
+static inline PyObject *get_attribute(PyObject *object, const char *name) {
+    PyObject *key = PyUnicode_InternFromString(name);
+    PyObject *value = key ? PyObject_GetAttr(object, key) : NULL;
+    Py_XDECREF(key);
+    return value;
+}
+
 /* Looks up module.name, importing the module if need be. */
 static inline PyObject *import_name(const char *module_name, const char *name) {
     PyObject *module = PyImport_ImportModule(module_name);
-    PyObject *key = module ? PyUnicode_InternFromString(name) : NULL;
-    PyObject *value = key ? PyObject_GetAttr(module, key) : NULL;
-    Py_XDECREF(key);
+    PyObject *value = module ? get_attribute(module, name) : NULL;
     Py_XDECREF(module);
     return value;
 }

@@ -8,7 +8,7 @@ static bool refuse_masked_array(PyObject *array) {
     if (PyArray_CheckExact(array))
         return true;
     PyObject *masked_type = import_name("numpy.ma", "MaskedArray");
-    int masked = masked_type ? PyObject_IsInstance(array, masked_type) : -1;
+    int masked = masked_type ? PyObject_TypeCheck(array, (PyTypeObject *)masked_type) : -1;
     Py_XDECREF(masked_type);
     if (masked > 0)
         RAISE_TYPE_ERROR(NULL, "a masked array would lose its mask; pass array.filled(), or "
@@ -16,27 +16,36 @@ static bool refuse_masked_array(PyObject *array) {
     return masked == 0;
 }
 
-bool offers_array(PyObject *object) {
+int offers_array(PyObject *object) {
     if (PyList_CheckExact(object) || PyTuple_CheckExact(object) || PyLong_CheckExact(object))
-        return false;
-    PyObject *name = PyUnicode_InternFromString("__array__");
-    bool offers = name && PyObject_HasAttr(object, name);
-    if (!name)
+        return 0;
+    static const char *const protocols[] = {"__array__", "__array_interface__", "__array_struct__"};
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(protocols); i++) {
+        PyObject *found = get_attribute(object, protocols[i]);
+        if (found) {
+            Py_DECREF(found);
+            return 1;
+        }
+        if (!PyErr_ExceptionMatches(PyExc_AttributeError))
+            return -1;
         PyErr_Clear();
-    Py_XDECREF(name);
-    return offers;
+    }
+    return 0;
 }
 
 /* Walks nested sequences as NumPy does, since it takes the data of the arrays in them. */
 static bool refuse_nested_masks(PyObject *object, int rank) {
-    if (!PySequence_Check(object) || PyObject_CheckBuffer(object) || offers_array(object))
-        return true;
+    int is_leaf =
+        !PySequence_Check(object) || PyObject_CheckBuffer(object) ? 1 : offers_array(object);
+    if (is_leaf)
+        return is_leaf > 0;
     PyObject *items = PySequence_Tuple(object);
     bool accepted = items != NULL;
     for (Py_ssize_t i = 0; accepted && i < PyTuple_GET_SIZE(items); i++) {
         PyObject *item = PyTuple_GET_ITEM(items, i);
-        if (PyArray_Check(item) || (rank > 1 && offers_array(item))) {
-            PyArrayObject *array = as_array(item);
+        int is_array = rank > 1 ? offers_array(item) : PyArray_Check(item);
+        if (is_array) {
+            PyArrayObject *array = is_array > 0 ? as_array(item) : NULL;
             accepted = array != NULL;
             Py_XDECREF(array);
         } else if (rank > 1) {
@@ -73,6 +82,13 @@ bool open_input(PyObject *object, Input *input) {
         layout->strides[i] = PyArray_STRIDE(array, i);
     }
     return true;
+}
+
+bool check_input_memory(const Input *input) {
+    PyArrayObject *array = input->array;
+    return (PyArray_BYTES(array) == input->layout.data &&
+            PyArray_NBYTES(array) == layout_bytes(&input->layout)) ||
+           raise_error(NULL, PyExc_RuntimeError, NULL, "the array was resized during the call");
 }
 
 void close_input(Input *input) {

@@ -16,11 +16,14 @@ typedef struct {
 /* Like numpy.asarray, but refuses to drop a mask. */
 PyArrayObject *as_array(PyObject *object);
 
-/* Whether the object has __array__. */
-bool offers_array(PyObject *object);
+/* Whether the object has one of NumPy's array protocols: 1, 0, or -1 on error. */
+int offers_array(PyObject *object);
 
 /* After success, call close_input. */
 bool open_input(PyObject *object, Input *input);
 void close_input(Input *input);
+
+/* Raises if user code, such as a finalizer, has given the array other memory since open_input. */
+bool check_input_memory(const Input *input);
 
 #endif

@@ -35,10 +35,15 @@ bool read_integer(PyObject *object, const IntegerSpec *spec, int64_t *value) {
     return done;
 }
 
+static bool refuse_length(const Node *node, int64_t count) {
+    return raise_error(node, SplitError, "too-many-parts",
+                       "a list of %lld%s sizes or bounds is past the limit of 2**24 (%d)",
+                       (long long)count, count == INT64_MAX ? " or more" : "", MAX_PARTS);
+}
+
 bool reserve_integers(IntegerBuffer *buffer, const Node *node, int64_t count) {
-    Fault fault;
-    if (count > MAX_PARTS && !check_part_count(count, &fault))
-        return raise_fault(node, &fault);
+    if (count > MAX_PARTS)
+        return refuse_length(node, count);
     buffer->items = RESERVE(buffer->inline_items, count);
     buffer->integers = (Integers){INTEGERS_LIST, count, buffer->items};
     return buffer->items != NULL;
@@ -79,15 +84,21 @@ static bool read_sequence(PyObject *sequence, const IntegerSpec *spec, IntegerBu
     }
 #endif
     Py_ssize_t length = PySequence_Size(sequence);
-    if (length < 0)
+    if (length < 0 && !PyErr_ExceptionMatches(PyExc_OverflowError))
         return false;
-    Fault fault;
-    if (!check_part_count(length, &fault)) /* a range can be far too long to copy */
-        return raise_fault(spec->node, &fault);
+    if (length < 0 || length > MAX_PARTS) { /* a range can be far too long to copy */
+        PyErr_Clear();
+        return refuse_length(spec->node, length < 0 ? INT64_MAX : length);
+    }
     PyObject *tuple = PySequence_Tuple(sequence);
     bool done = tuple && read_tuple(tuple, spec, buffer);
     Py_XDECREF(tuple);
     return done;
+}
+
+/* The user-defined types are those of ml_dtypes, all of which convert to float. */
+static bool holds_floats(PyArrayObject *array) {
+    return PyArray_ISFLOAT(array) || PyArray_ISUSERDEF(array);
 }
 
 static bool check_element_type(PyArrayObject *array, const IntegerSpec *spec) {
@@ -100,7 +111,7 @@ static bool check_element_type(PyArrayObject *array, const IntegerSpec *spec) {
     npy_intp size = PyArray_ITEMSIZE(array);
     bool allowed = PyArray_ISINTEGER(array) || PyArray_ISOBJECT(array);
     if (spec->types == INDEX_ANY_WHOLE_NUMBER)
-        allowed |= PyArray_ISFLOAT(array);
+        allowed |= holds_floats(array);
     else if (spec->types != INDEX_ANY_INTEGER)
         allowed = PyArray_ISSIGNED(array) &&
                   (size == 8 || (size == 4 && spec->types == INDEX_INT32_OR_INT64));
@@ -126,8 +137,8 @@ static bool read_items(PyArrayObject *array, const IntegerSpec *spec, IntegerBuf
     bool done = copy != NULL;
     for (int64_t i = 0; done && i < buffer->integers.count; i++) {
         PyObject *item = PyArray_GETITEM(copy, PyArray_BYTES(copy) + i * PyArray_ITEMSIZE(copy));
-        done = item && (PyArray_ISFLOAT(copy) ? read_whole_number
-                                              : read_integer)(item, spec, &buffer->items[i]);
+        done = item && (holds_floats(copy) ? read_whole_number : read_integer)(item, spec,
+                                                                               &buffer->items[i]);
         Py_XDECREF(item);
     }
     Py_XDECREF(copy);
@@ -162,8 +173,9 @@ bool read_integers(PyObject *object, const IntegerSpec *spec, IntegerBuffer *buf
         return read_array((PyArrayObject *)object, spec, buffer);
     if (PyList_Check(object) || PyTuple_Check(object))
         return read_sequence(object, spec, buffer);
-    if (offers_array(object)) {
-        PyArrayObject *array = as_array(object);
+    int is_array = offers_array(object);
+    if (is_array) {
+        PyArrayObject *array = is_array > 0 ? as_array(object) : NULL;
         bool done = array && read_array(array, spec, buffer);
         Py_XDECREF(array);
         return done;

@@ -4,8 +4,8 @@
 #include "python/overlap.h"
 #include "python/parts.h"
 
-/* Anything but a plain contiguous array is used through a private view, which no finalizer can
- * reshape between the checks and the copy. */
+/* Anything but a plain contiguous array is used through a private view, which no other thread can
+ * reshape during the copy. */
 static PyArrayObject *hold_target(PyObject *object, Py_ssize_t index) {
     if (!PyArray_Check(object)) {
         RAISE_TYPE_ERROR(NULL, "out[%zd] must be a NumPy array, not %s", index,
@@ -16,14 +16,6 @@ static PyArrayObject *hold_target(PyObject *object, Py_ssize_t index) {
     if (PyArray_CheckExact(object) && !PyArray_IS_C_CONTIGUOUS(array))
         return (PyArrayObject *)PyArray_View(array, NULL, NULL);
     return as_array(object);
-}
-
-static bool is_same_type(PyArray_Descr *a, PyArray_Descr *b) {
-    /* PyArray_EquivTypes would accept a StringDType with another missing value. */
-    int equal = PyObject_RichCompareBool((PyObject *)a, (PyObject *)b, Py_EQ);
-    if (equal < 0)
-        PyErr_Clear(); /* the caller reports them as different */
-    return equal > 0;
 }
 
 static bool refuse_shape(const PartShape *shape, PyArrayObject *target, Py_ssize_t index) {
@@ -39,10 +31,13 @@ static bool refuse_shape(const PartShape *shape, PyArrayObject *target, Py_ssize
 
 static bool check_target(const PartShape *shape, PyArrayObject *target, Py_ssize_t index) {
     PyArray_Descr *type = shape->input->type;
-    if (!is_same_type(PyArray_DESCR(target), type))
-        return raise_error(NULL, SplitTypeError, "out",
-                           "out[%zd] has dtype %S, but the input has dtype %S", index,
-                           PyArray_DESCR(target), type);
+    /* PyArray_EquivTypes would accept a StringDType with another missing value. */
+    int equal =
+        PyObject_RichCompareBool((PyObject *)PyArray_DESCR(target), (PyObject *)type, Py_EQ);
+    if (equal <= 0)
+        return equal == 0 && raise_error(NULL, SplitTypeError, "out",
+                                         "out[%zd] has dtype %S, but the input has dtype %S", index,
+                                         PyArray_DESCR(target), type);
     if (PyArray_NDIM(target) != shape->rank ||
         !PyArray_CompareLists(PyArray_DIMS(target), shape->dims, shape->rank))
         return refuse_shape(shape, target, index);
@@ -99,12 +94,17 @@ PyObject *fill_out(const Input *input, const Partition *partition, PyObject *out
     init_part_shape(&shape, input, partition);
     bool done = true;
     for (; done && held < count; held++) {
-        set_part_length(&shape, part_length(partition, held));
         targets[held] = hold_target(PyTuple_GET_ITEM(out, held), held);
-        done = targets[held] && check_target(&shape, targets[held], held);
+        done = targets[held] != NULL;
     }
     targets[count] = input->array;
-    done = done && check_no_overlap(targets, count) && write_targets(&shape, partition, targets);
+    done = done && check_no_overlap(targets, count);
+    /* The steps above can run user code, so these checks come last. */
+    for (Py_ssize_t i = 0; done && i < count; i++) {
+        set_part_length(&shape, part_length(partition, i));
+        done = check_target(&shape, targets[i], i);
+    }
+    done = done && check_input_memory(input) && write_targets(&shape, partition, targets);
     while (held)
         Py_XDECREF(targets[--held]);
     release_items(targets, inline_targets);

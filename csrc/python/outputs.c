@@ -20,7 +20,11 @@ static bool wants_view(const PartShape *shape, CopyMode mode) {
 /* StringDType keeps its text in each array's own descriptor, and records may hold objects.
  * Only NumPy can copy those. */
 static bool engine_can_copy(const Input *input) {
+#ifdef Py_GIL_DISABLED /* nothing would keep objects alive from their copy to their incref */
+    return !PyDataType_REFCHK(input->type);
+#else
     return !PyDataType_REFCHK(input->type) || input->type->type_num == NPY_OBJECT;
+#endif
 }
 
 static PyObject *new_numpy_copy(const PartShape *shape, int64_t start) {
@@ -103,7 +107,9 @@ PyObject *make_parts(const Input *input, const Partition *partition, CopyMode mo
         return NULL;
     /* Until it is filled, gc.get_objects() in another thread must not find the list. */
     PyObject_GC_UnTrack(list);
-    bool done = make_arrays(input, partition, mode, PySequence_Fast_ITEMS(list));
+    /* Creating the list may have run the collector; creating arrays does not. */
+    bool done = check_input_memory(input) &&
+                make_arrays(input, partition, mode, PySequence_Fast_ITEMS(list));
     PyObject_GC_Track(list);
     if (!done)
         Py_CLEAR(list);

@@ -1,6 +1,6 @@
 #include "python/overlap.h"
 
-#include "core/nest.h"
+#include "core/arithmetic.h"
 #include "python/errors.h"
 
 typedef struct {
@@ -62,7 +62,8 @@ static int by_address(const void *a, const void *b) {
 }
 
 static void sort_spans(Span *spans, Py_ssize_t count) {
-    if (count > SHORT_LOOP) {
+    enum { MOST_INSERTED = 16 }; /* qsort's set-up would be much of a small call */
+    if (count > MOST_INSERTED) {
         qsort(spans, (size_t)count, sizeof *spans, by_address);
         return;
     }
@@ -105,11 +106,13 @@ static bool check_pair(PyArrayObject *const *arrays, Py_ssize_t input, Py_ssize_
     int shared = answer ? PyObject_IsTrue(answer) : -1;
     Py_XDECREF(answer);
     Py_XDECREF(ask);
-    if (shared <= 0)
+    if (shared == 0 || (shared < 0 && !PyErr_ExceptionMatches(PyExc_RuntimeError)))
         return shared == 0;
+    PyErr_Clear(); /* TooHardError, if any */
+    const char *verb = shared > 0 ? "overlaps" : "has strides by which it may overlap";
     if (larger(a, b) == input)
-        return raise_error(NULL, SplitError, "out", "out[%zd] overlaps the input", smaller(a, b));
-    return raise_error(NULL, SplitError, "out", "out[%zd] overlaps out[%zd]", smaller(a, b),
+        return raise_error(NULL, SplitError, "out", "out[%zd] %s the input", smaller(a, b), verb);
+    return raise_error(NULL, SplitError, "out", "out[%zd] %s out[%zd]", smaller(a, b), verb,
                        larger(a, b));
 }
 
