@@ -13,7 +13,9 @@ from ._core import PreparedNode, prepare_node
 __all__ = ["OPS", "Evaluator"]
 
 
-class _Operator(OpRun):
+class Operator(OpRun):
+    """Runs a node by its model's opset."""
+
     op_domain = ""
     op_schema = None  # or the evaluator adds the newest opset's default attributes
 
@@ -56,15 +58,15 @@ class _Operator(OpRun):
 
 
 # The evaluator finds an operator by the name of its class.
-class Split(_Operator):
+class Split(Operator):
     pass
 
 
-class SplitToSequence(_Operator):
+class SplitToSequence(Operator):
     pass
 
 
-class Slice(_Operator):
+class Slice(Operator):
     pass
 
 

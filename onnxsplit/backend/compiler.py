@@ -8,9 +8,9 @@ import onnx
 from onnx.backend.base import namedtupledict
 
 from .._core import Program
+from ..operators import is_op, model_opsets
 from .feeds import GraphInput, bind
 from .steps import (
-    ONNX_DOMAINS,
     Step,
     UnsupportedError,
     describe,
@@ -49,7 +49,7 @@ class _Builder:
         return GraphInput.declared_by(info, slot, has_default)
 
     def add_node(self, node: onnx.NodeProto, opset: int) -> None:
-        if node.op_type == "Constant" and node.domain in ONNX_DOMAINS:
+        if is_op(node, "Constant"):
             value = read_constant(node)
             self.define(node.output[0], value)
             return
@@ -82,20 +82,13 @@ class _Builder:
         return tuple((*step, tuple(freed[index])) for index, step in enumerate(self.steps))
 
 
-def _opset_of(model: onnx.ModelProto) -> int:
-    for entry in model.opset_import:
-        if entry.domain in ONNX_DOMAINS:
-            return int(entry.version)
-    if 0 < model.ir_version < 3:  # before opset imports existed
-        return 1
-    raise UnsupportedError("the model imports no opset of the ONNX domain")
-
-
 def compile_model(model: onnx.ModelProto) -> Program:
     graph = model.graph
     if graph.sparse_initializer:
         raise UnsupportedError("sparse initializers are not supported")
-    opset = _opset_of(model)
+    opset = model_opsets(model).get("") if model.ir_version or model.opset_import else None
+    if opset is None:
+        raise UnsupportedError("the model imports no opset of the ONNX domain")
     builder = _Builder()
     for tensor in graph.initializer:
         builder.define(tensor.name, read_tensor(tensor))

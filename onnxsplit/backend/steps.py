@@ -10,10 +10,9 @@ from onnx import helper, numpy_helper
 
 from .._core import prepare_node
 from .._core import slice as slice_array
+from ..operators import ONNX_DOMAINS, OPERATORS
 
 Step = Callable[..., list[Any]]
-
-ONNX_DOMAINS = ("", "ai.onnx")
 
 _CONSTANT_TYPES = {"float": np.float32, "int": np.int64, "string": object}
 
@@ -77,7 +76,7 @@ _HELPERS: dict[str, tuple[Step, int]] = {
 
 def make_step(node: onnx.NodeProto, opset: int | None) -> Step:
     op_type = node.op_type if node.domain in ONNX_DOMAINS else f"{node.domain}.{node.op_type}"
-    if op_type in ("Split", "SplitToSequence", "Slice"):
+    if op_type in OPERATORS:
         return prepare_node(node, opset=opset)
     if op_type == "Constant":
         value = read_constant(node)

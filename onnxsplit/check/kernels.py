@@ -6,8 +6,9 @@ from typing import Any
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from ..child import runtime
-from ..model import element_type, model_opsets
+from ..model import element_type
 from ..model.flatten import FlatModel
+from ..operators import model_opsets
 from .case import renamed
 
 # Whether it is a sequence, the element type, and the rank.

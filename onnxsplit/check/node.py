@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from onnx import NodeProto
 
 from ..child import DEFAULT_TIMEOUT, Child
-from ..model import OPERATORS, Array, InputError, element_type, is_op, onnx_array, versions
+from ..model import Array, InputError, element_type, onnx_array, versions
+from ..operators import OPERATORS, is_op
 from .case import Case, renamed
 from .describe import add_findings, add_shapes, new_entry
 from .findings import form_findings, is_valid, value_findings

@@ -17,13 +17,11 @@ from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto
 from .._core import run_node
 from ..child import plain_message
 from ..model import (
-    OPERATORS,
     Array,
     InputError,
     TensorType,
     attribute_value,
     generate_input,
-    is_op,
     names_read,
     nested_nodes,
     numpy_dtype,
@@ -32,6 +30,7 @@ from ..model import (
 )
 from ..model.flatten import FlatModel
 from ..model.samples import MAX_GENERATED_BYTES
+from ..operators import OPERATORS, is_op
 from .case import Case
 from .control import CONTROL_FLOW, Steps, TooLongError
 from .events import Event, Failure, SequenceInput, Started

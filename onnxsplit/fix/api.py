@@ -12,16 +12,8 @@ from onnx import ModelProto, defs
 
 from ..check import Report, check_loaded
 from ..child import DEFAULT_TIMEOUT, Child
-from ..model import (
-    InputError,
-    LoadedModel,
-    Progress,
-    given_inputs,
-    load_model,
-    model_opsets,
-    no_progress,
-    placed,
-)
+from ..model import InputError, LoadedModel, Progress, given_inputs, load_model, no_progress, placed
+from ..operators import model_opsets
 from .protos import copy_of
 from .result import FixError, FixReport, FixResult
 from .rewrite import Rewriter

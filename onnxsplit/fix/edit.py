@@ -9,13 +9,13 @@ from onnx import FunctionProto, GraphProto, ModelProto, NodeProto
 from ..model import (
     Scope,
     has_references,
-    is_op,
     names_defined,
     names_read,
     nested_nodes,
     scopes,
     training_scopes,
 )
+from ..operators import is_op
 from .emit import Names
 from .patch import Patch
 

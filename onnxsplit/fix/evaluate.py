@@ -1,32 +1,23 @@
 """Run nodes as they are meant: our operators by our own code, the rest by onnx's reference."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from onnx import GraphProto, NodeProto, ValueInfoProto, helper
 from onnx.reference import ReferenceEvaluator
-from onnx.reference.op_run import OpRun
 
-from .._core import prepare_node
-from ..model import OPERATORS, nested_nodes
+from .._core import PreparedNode, prepare_node
+from ..model import nested_nodes
+from ..operators import OPERATORS
+from ..reference import Operator
 from .corrections import corrected_ops
 from .intent import intended
 
 
-class _Intended(OpRun):
-    """Unlike `onnxsplit.reference.OPS`, this takes a node in any form."""
+class _Intended(Operator):
+    """Takes a node in any form."""
 
-    op_schema = None
-
-    def __init__(self, node: NodeProto, run_params: dict[str, Any], schema: Any = None) -> None:
-        super().__init__(node, run_params, schema)
-        self._prepared = prepare_node(intended(node, run_params["opsets"][""]))
-
-    def _run(self, *inputs: Any, **attributes: Any) -> Any:
-        return tuple(self._prepared(*inputs))
-
-    def run(self, *inputs: Any, **context: Any) -> Any:
-        return self._run(*inputs)
+    def _prepare(self, node: NodeProto) -> PreparedNode:
+        return prepare_node(intended(node, self.run_params["opsets"][""]))
 
 
 _OPS = [type(op_type, (_Intended,), {}) for op_type in OPERATORS]

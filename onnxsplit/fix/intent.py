@@ -2,16 +2,9 @@
 
 from onnx import NodeProto, helper
 
-from ..model import (
-    attribute_value,
-    constant_value,
-    form_error,
-    is_op,
-    is_unbind,
-    optional_input,
-    scopes,
-)
+from ..model import attribute_value, constant_value, form_error, is_unbind, optional_input, scopes
 from ..model.flatten import FlatModel
+from ..operators import is_op
 from .protos import without_attributes
 from .result import FixError
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import onnx
 from onnx import FunctionProto, GraphProto, ModelProto, TypeProto, helper
 
-from ..model import all_tensors, model_opsets, scopes
+from ..model import all_tensors, scopes
+from ..operators import ONNX_DOMAINS, model_opsets
 
 # Before this, an initializer had to be an input too, and could not be overridden.
 _OLDEST_IR = 4
@@ -17,7 +18,7 @@ def set_opset(model: ModelProto, opset: int) -> None:
     """Call this only when every node has been converted."""
     moves_down = opset < model_opsets(model).get("", 0)
     for entry in (e for owner in (model, *model.functions) for e in owner.opset_import):
-        if entry.domain in ("", "ai.onnx"):
+        if entry.domain in ONNX_DOMAINS:
             entry.version = opset
     if not model.opset_import:
         model.opset_import.add(domain="", version=opset)

@@ -9,16 +9,8 @@ from onnx import FunctionProto
 from .._core import SplitError
 from ..check.findings import rule_finding
 from ..child import Child
-from ..model import (
-    OPERATORS,
-    LoadedModel,
-    counted,
-    is_op,
-    listing,
-    model_opsets,
-    scopes,
-    sort_nodes,
-)
+from ..model import LoadedModel, counted, listing, scopes, sort_nodes
+from ..operators import OPERATORS, is_op, model_opsets
 from .annotations import correct_stated_shapes
 from .convert import Converter
 from .edit import apply_patches, names_in, separate_calls

@@ -8,8 +8,9 @@ import onnx
 from onnx import numpy_helper
 from onnx.external_data_helper import uses_external_data
 
-from ..model import all_tensors, load_model, model_opsets, nested_nodes
+from ..model import all_tensors, load_model, nested_nodes
 from ..model.flatten import flatten
+from ..operators import model_opsets
 from .evaluate import graph_evaluator
 from .intent import read_unbinds
 

@@ -13,12 +13,12 @@ from ..model import (
     Scope,
     attribute_value,
     has_references,
-    is_op,
     is_unbind,
     listing,
     node_label,
     optional_input,
 )
+from ..operators import is_op
 from .emit import Emitter, Index, portable_axis
 from .patch import Job, Patch, output_shapes, rank_of
 from .result import FixError

@@ -9,17 +9,9 @@ import contextlib
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TypeProto, helper
 
 from ..child import Child
-from ..model import (
-    OPERATORS,
-    TensorType,
-    attribute_value,
-    form_error,
-    is_op,
-    nested_nodes,
-    optional_input,
-    scopes,
-)
+from ..model import TensorType, attribute_value, form_error, nested_nodes, optional_input, scopes
 from ..model.inference import declared_types
+from ..operators import OPERATORS, is_op
 from .emit import Emitter, Names
 from .intent import intended
 from .protos import copy_of

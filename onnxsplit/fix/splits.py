@@ -129,7 +129,7 @@ def _rewrite(subject: Subject, node: NodeProto, emit: Emitter, to_slice: bool, u
     if sizes is None and optional_input(node, 1):
         sizes, detail = emit.as_int64(node.input[1], subject.type(1).element), "the same sizes"
     if to_slice or (not isinstance(sizes, list) and takes_sizes_attribute(emit.opset)):
-        _slices(subject, emit, axis, sizes, count)
+        _slices(subject, node, emit, axis, sizes)
         made = sum(map(bool, subject.node.output))
         return f"replaced by {counted(made, 'Slice node')} with {detail}"
     if sizes is None and not uneven and allows(emit.opset, "Split", 1, num_outputs=1):
@@ -166,10 +166,15 @@ def _chunk(emit: Emitter, data: str, axis: int, count: int) -> tuple[Index, Inde
     return emit.arithmetic("Div", emit.arithmetic("Add", length, count - 1), count), length
 
 
-def _slices(subject: Subject, emit: Emitter, axis: int, sizes: Indices | None, count: int) -> None:
-    data, shape, outputs = subject.node.input[0], subject.type(0).shape, subject.node.output
+def _slices(
+    subject: Subject, node: NodeProto, emit: Emitter, axis: int, sizes: Indices | None
+) -> None:
+    data, shape, outputs = node.input[0], subject.type(0).shape, subject.node.output
+    count = len(node.output)
     if sizes is None:
-        chunk, _ = _chunk(emit, data, axis, count)
+        chunk, length = _chunk(emit, data, axis, count)
+        if valid := _valid_length(emit, node, chunk, length):
+            data = emit.require_length(data, rank_of(shape), axis, valid)
         inner = range(1, min(count, len(outputs) + 1))
         edges: list[Index] = [0, *(emit.arithmetic("Mul", chunk, i) for i in inner), END]
     else:
@@ -177,6 +182,18 @@ def _slices(subject: Subject, emit: Emitter, axis: int, sizes: Indices | None, c
     for output, (start, end) in zip(outputs, pairwise(edges), strict=False):
         if output:
             emit.cut(data, axis, start, end, output)
+
+
+def _valid_length(emit: Emitter, node: NodeProto, chunk: Index, length: Index) -> Index | None:
+    """A value that equals `length` only where a Split with no sizes runs; None for always."""
+    count = len(node.output)
+    if attribute_value(node, "num_outputs") is None:
+        return emit.arithmetic("Mul", chunk, count) if count > 1 else None
+    if count < 3:
+        return None
+    leading = emit.arithmetic("Mul", chunk, count - 1)
+    last = emit.tensor(emit.arithmetic("Sub", length, leading))
+    return emit.arithmetic("Add", leading, emit.node("Abs", [last]))
 
 
 def checked_edges(

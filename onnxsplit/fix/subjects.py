@@ -17,14 +17,13 @@ from ..model import (
     TensorType,
     constant_value,
     has_references,
-    is_op,
-    model_opsets,
     node_label,
     optional_input,
     placed,
     scopes,
 )
 from ..model.flatten import FlatModel, flatten
+from ..operators import is_op, model_opsets
 from .intent import read_unbinds
 from .protos import without_attributes
 from .result import FixError

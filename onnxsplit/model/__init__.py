@@ -29,11 +29,8 @@ from .tensors import Array, DataFolder, Extent, element_type, numpy_dtype, type_
 from .text import as_text, counted, listing, placed, printable
 from .types import Dim, Shape, TensorType
 from .walk import (
-    OPERATORS,
     Scope,
     all_tensors,
-    is_op,
-    model_opsets,
     names_defined,
     names_read,
     nested_nodes,
@@ -46,7 +43,6 @@ from .walk import (
 
 __all__ = [
     "BOUNDS",
-    "OPERATORS",
     "Analysis",
     "Array",
     "DataFolder",
@@ -74,12 +70,10 @@ __all__ = [
     "given_inputs",
     "has_references",
     "input_types",
-    "is_op",
     "is_random",
     "is_unbind",
     "listing",
     "load_model",
-    "model_opsets",
     "names_defined",
     "names_read",
     "nested_nodes",

@@ -5,9 +5,10 @@ from typing import Any, Protocol
 import numpy as np
 from onnx import NodeProto, TensorProto
 
+from ..operators import is_op
 from .nodes import attribute_value
 from .tensors import Array
-from .walk import Scope, is_op
+from .walk import Scope
 
 _LITERAL_DTYPES: dict[str, Any] = {
     "value_int": np.int64,

@@ -24,13 +24,14 @@ from onnx import (
 )
 from onnx.external_data_helper import uses_external_data
 
+from ..operators import model_opsets, opset_versions
 from .errors import InputError
 from .load import LoadedModel
 from .samples import input_types
 from .tensors import Array, DataFolder
 from .text import as_text
 from .types import TensorType
-from .walk import model_opsets, names_defined, node_label, opset_versions, sort_nodes
+from .walk import names_defined, node_label, sort_nodes
 
 MAX_INLINED_NODES = 1_000_000
 MAX_DEPTH = 100

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from onnx import GraphProto, ModelProto, shape_inference
 
+from ..operators import OPERATORS, is_op
 from .types import TensorType
-from .walk import OPERATORS, is_op, nested_nodes, scopes
+from .walk import nested_nodes, scopes
 
 # Data propagation makes a message for each element of each 1-D tensor.
 _MAX_PROPAGATED_ELEMENTS = 2**20

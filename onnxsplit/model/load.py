@@ -10,9 +10,10 @@ import onnx
 from onnx import ModelProto
 from onnx.external_data_helper import uses_external_data
 
+from ..operators import model_opsets
 from .errors import InputError
 from .tensors import DataFolder
-from .walk import all_tensors, model_opsets
+from .walk import all_tensors
 
 _PROTOBUF_LIMIT = 2**31
 _OTHER_FORMATS = {

@@ -5,8 +5,8 @@ from typing import Any
 from onnx import NodeProto, helper
 
 from .._core import SplitError, prepare_node
+from ..operators import is_op
 from .tensors import Array
-from .walk import is_op
 
 BOUNDS = ("starts", "ends", "axes", "steps")  # Slice's inputs after the data, or its attributes
 _RANDOM = (

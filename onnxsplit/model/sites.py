@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from onnx import NodeProto
 
 from ..child import Child, Outcome
+from ..operators import OPERATORS, is_op
 from .constants import constant_value
 from .flatten import FlatModel, flatten
 from .inference import declared_types
@@ -12,7 +13,7 @@ from .load import LoadedModel
 from .nodes import form_error
 from .tensors import Array
 from .types import TensorType
-from .walk import OPERATORS, Scope, is_op, scopes
+from .walk import Scope, scopes
 
 
 @dataclass(frozen=True, eq=False)

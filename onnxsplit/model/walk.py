@@ -10,28 +10,11 @@ from onnx import (
     GraphProto,
     ModelProto,
     NodeProto,
-    OperatorSetIdProto,
     TensorProto,
 )
 
+from ..operators import model_opsets, opset_versions
 from .text import as_text
-
-OPERATORS = ("Split", "SplitToSequence", "Slice")
-
-
-def is_op(node: NodeProto, *op_types: str) -> bool:
-    """Whether the node is one of these standard operators, and not a custom one of that name."""
-    return node.op_type in op_types and node.domain in ("", "ai.onnx")
-
-
-def opset_versions(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
-    """Versions by domain, with "ai.onnx" under ""."""
-    return {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
-
-
-def model_opsets(model: ModelProto) -> dict[str, int]:
-    """The model's `opset_versions`. Before IR version 3 there was only opset 1."""
-    return opset_versions(model.opset_import) or ({"": 1} if model.ir_version < 3 else {})
 
 
 def node_label(node: NodeProto) -> str:

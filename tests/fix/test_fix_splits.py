@@ -208,6 +208,17 @@ def test_slices_fail_where_the_split_did_and_drop_nothing_silently(hide_rank):
         run(model, x=numbered(4, 5))
 
 
+@pytest.mark.parametrize(
+    ("opset", "count", "form", "sizes", "invalid_length"),
+    [(13, 3, "", [2, 2, 2], 7), (18, 4, "num_outputs=4", [2, 2, 2, 0], 5)],
+)
+def test_slices_fail_on_a_length_that_did_not_split(opset, count, form, sizes, invalid_length):
+    model, _ = fixed(split_model(opset, "n", count, form), to_slice=True)
+    assert_outputs(model, parts(numbered(6), sizes), x=numbered(6))
+    with pytest.raises(Exception, match="Reshape"):
+        run(model, x=numbered(invalid_length))
+
+
 @pytest.mark.parametrize("opset", [2, 9, 11, 12])
 def test_a_fixed_length_needs_nothing_but_slices(opset):
     model, _ = fixed(split_model(opset, 6, 3, "split=[2, 0, 4]"), to_slice=True)
