@@ -129,6 +129,15 @@ static int start_workers(int threads) {
     return threads;
 }
 
+/* A worker that keeps losing its CPU in mid-share costs more than it gives: leave it out a while.
+ * Calm time builds up credit, since even an idle machine stalls now and then. */
+static void charge_for_stall(int64_t waited, int64_t now) {
+    int64_t until = RELAXED_LOAD(hints.solo_until);
+    until = until > now - STALL_CREDIT ? until : now - STALL_CREDIT;
+    until += waited * STALL_PENALTY;
+    RELAXED_STORE(hints.solo_until, until - now < LONGEST_PENALTY ? until : now + LONGEST_PENALTY);
+}
+
 /* Closes the gate and waits for those inside, each of which has at most one share left. */
 static void finish_job(int64_t start_time) {
     atomic_fetch_and(&job.gate, ~((uint64_t)GATE_FIELD_MASK << GATE_FIELD_BITS));
@@ -139,11 +148,8 @@ static void finish_job(int64_t start_time) {
         if (now - closed > STALL_TIME / 4)
             system_yield();
     }
-    /* A worker that loses its CPU in mid-share costs more than it gave: leave it out a while. */
-    int64_t waited = now - closed, penalty = waited * STALL_PENALTY;
-    if (waited > STALL_TIME && waited > closed - start_time)
-        RELAXED_STORE(hints.solo_until,
-                      now + (penalty < LONGEST_PENALTY ? penalty : LONGEST_PENALTY));
+    if (now - closed > STALL_TIME && now - closed > closed - start_time)
+        charge_for_stall(now - closed, now);
 }
 
 void pool_run(ShareFunction *function, const void *context, size_t share_count, int threads) {

@@ -45,6 +45,7 @@ enum {
      * such stalls to 3% of the time. */
     STALL_TIME = 200 * MICROSECONDS,
     STALL_PENALTY = 32,
+    STALL_CREDIT = 160000 * MICROSECONDS, /* forgives 5 ms; an idle guest stalls for up to 3 */
     LONGEST_PENALTY = 500000 * MICROSECONDS,
     RELEASE_GIL_BYTES = 128 * KIB, /* 3 us; taking the GIL back from a busy thread takes 5 ms */
 };

@@ -66,12 +66,12 @@ KERNEL static ALWAYS_INLINE void store_packed(char *target, Vector vector, ptrdi
 #include "kernels/rows_template.h"
 #include "kernels/shuffle_template.h"
 
-/* Streams the whole lines of `size` bytes, and returns their size. Memory serves several pages at
- * once, so a long stretch goes as four side by side: 6 to 10% faster on a Xeon (Ice Lake). */
+/* Streams the whole lines of `size` bytes, and returns their size. A long stretch as four side by
+ * side is 6 to 10% faster on a Xeon (Ice Lake), and up to 27% slower on an EPYC (Zen 5). */
 KERNEL static ALWAYS_INLINE ptrdiff_t stream_lines(char *target, const char *source,
                                                    ptrdiff_t size) {
     enum { WAYS = 4, SHORTEST_WAY = 2048 };
-    ptrdiff_t way = size / WAYS < SHORTEST_WAY ? 0 : size / WAYS / 64 * 64, at = 0;
+    ptrdiff_t way = size / WAYS >= SHORTEST_WAY && CPU_IS_INTEL ? size / WAYS / 64 * 64 : 0, at = 0;
     for (; at < way; at += 64)
         for (int i = 0; i < WAYS; i++)
             stream64(target + at + i * way, source + at + i * way);

@@ -14,12 +14,14 @@
 #define TARGET(features) __attribute__((target(features)))
 #define UNROLL(times) PRAGMA(GCC unroll times)
 #define PREFETCH(address) __builtin_prefetch(address)
+#define CPU_IS_INTEL __builtin_cpu_is("intel")
 #else
 #include <intrin.h>
 #define ALWAYS_INLINE __forceinline
 #define TARGET(features)
 #define UNROLL(times)
 #define PREFETCH(address) ((void)(address))
+#define CPU_IS_INTEL 0
 #endif
 
 #ifdef __has_feature

@@ -29,6 +29,7 @@ $(addprefix $(BUILD)/,$(PROGRAMS)): $(wildcard ../../csrc/*/*.h *.h) Makefile
 kernels: $(BUILD)/kernels
 	$< 30000
 	qemu-x86_64 -cpu Nehalem $< 300
+	qemu-x86_64 -cpu Haswell,check=off $< 3000
 
 neon: $(BUILD)/neon
 	qemu-aarch64 $< 5000
