@@ -1,6 +1,9 @@
 #include "core/band.h"
 
 #include <assert.h>
+#include <string.h>
+
+#define UNTILED (PTRDIFF_MAX / 2)
 
 static const Group ROW_BY_ROW = {.stream_count = 1};
 
@@ -35,16 +38,24 @@ void plan_band(Band *band, ptrdiff_t total_rows) {
         narrowest = smaller(narrowest, streams[i].piece);
     }
     assert(row_bytes > 0);
-    bool is_wide = narrowest >= CACHE_LINE;
-    band->is_one_sweep = group->stream_count == band->stream_count &&
-                         (group->shuffler || streams->pieces == 1) && (is_wide || !band->stage);
-    if (is_wide) {
-        band->tile_rows = larger(WIDE_TILE_BYTES / row_bytes, 1);
+    band->is_one_pass =
+        group->stream_count == band->stream_count && (group->shuffler || streams->pieces == 1);
+    band->looks_ahead = false;
+    if (narrowest >= CACHE_LINE) {
+        band->tile_rows = band->is_one_pass ? UNTILED : larger(TILE_BYTES / row_bytes, 1);
         return;
     }
-    ptrdiff_t pitch = smaller(magnitude(band->nest->rows.source_stride), row_bytes + CACHE_LINE);
-    ptrdiff_t rows = TILE_BYTES / larger(row_bytes, pitch);
-    band->tile_rows = larger(rows - rows % NARROW_TILE_ROWS, NARROW_TILE_ROWS);
+    ptrdiff_t stride = band->nest->rows.source_stride;
+    ptrdiff_t pitch = larger(row_bytes, smaller(magnitude(stride), row_bytes + CACHE_LINE));
+    ptrdiff_t rows =
+        band->is_one_pass
+            ? STAGED_TILE_BYTES / pitch
+            : larger(TILE_BYTES / pitch, smaller(AMPLE_TILE_ROWS, LARGEST_TILE_BYTES / pitch));
+    band->tile_rows = band->is_one_pass && !band->stage
+                          ? UNTILED
+                          : larger(rows - rows % NARROW_TILE_ROWS, NARROW_TILE_ROWS);
+    band->looks_ahead =
+        band->stage && stride == pitch && NARROW_TILE_ROWS * pitch <= LARGEST_TILE_BYTES;
 }
 
 /* Copies the rows of a tile from `first_row` on, for the stream that is the tile's `index`. */
@@ -77,36 +88,52 @@ static ALWAYS_INLINE void copy_group(const Nest *nest, const Group *group, const
         copy_stream(nest, streams, i, tile, done);
 }
 
-/* Shuffles into scratch and streams from there. Returns false if the tile does not suit that. */
-static bool stream_narrow(const Band *band, const Group *group, const Stream *streams,
-                          const Tile *tile, ptrdiff_t rows_left) {
-    Tile staged = *tile;
-    const int count = group->stream_count;
-    for (ptrdiff_t i = 0, used = 0; i < count; i++) {
-        ptrdiff_t run_bytes = tile->rows * stream_width(&streams[i]),
-                  bytes = run_bytes * tile->runs;
-        staged.targets[i] = band->stage + used;
-        used += (bytes / CACHE_LINE + 2) * CACHE_LINE; /* room for a kernel's spill */
-        if (bytes < CACHE_LINE || used > STAGE_BYTES ||
+typedef struct {
+    char *target;
+    const char *source;
+    ptrdiff_t bytes;
+} StagedStream;
+
+/* What waits in the stage. It is streamed out at the end of the tile, since each change between
+ * ordinary and streaming stores costs a trip to memory on AMD CPUs. */
+typedef struct {
+    int count;
+    ptrdiff_t used;
+    StagedStream streams[BAND_STREAMS];
+} Staged;
+
+/* Copies a group's tile into the stage. Returns false if the tile does not suit that. */
+static bool stage_group(const Band *band, const Group *group, const Stream *streams,
+                        const Tile *tile, ptrdiff_t rows_left, Staged *staged) {
+    Tile diverted;
+    memcpy(&diverted, tile, offsetof(Tile, targets)); /* the whole would cost as much as a group */
+    ptrdiff_t used = staged->used;
+    for (int i = 0; i < group->stream_count; i++) {
+        ptrdiff_t run_bytes = tile->rows * stream_width(&streams[i]);
+        ptrdiff_t bytes = run_bytes * tile->runs;
+        if (bytes < CACHE_LINE || used + bytes + 2 * CACHE_LINE > STAGE_BYTES ||
             (tile->runs > 1 && tile->target_run_strides[i] != run_bytes))
             return false;
+        diverted.targets[i] = band->stage + used;
+        diverted.target_run_strides[i] = run_bytes;
+        staged->streams[staged->count + i] =
+            (StagedStream){tile->targets[i], diverted.targets[i], bytes};
+        used += (bytes / CACHE_LINE + 2) * CACHE_LINE; /* room for a kernel's spill */
     }
-    copy_group(band->nest, group, streams, &staged, rows_left);
-    for (int i = 0; i < count; i++)
-        active_kernels->stream_rows(tile->targets[i], staged.targets[i], 0, 1,
-                                    tile->runs * tile->rows * stream_width(&streams[i]),
-                                    (StreamEnds){true, true});
+    copy_group(band->nest, group, streams, &diverted, rows_left);
+    staged->count += group->stream_count;
+    staged->used = used;
     return true;
 }
 
 static bool stream_group(const Band *band, const Group *group, const Stream *streams,
-                         const Tile *tile, ptrdiff_t rows_left, bool begins_run) {
+                         const Tile *tile, ptrdiff_t rows_left, bool begins_run, Staged *staged) {
     /* Each unbroken stretch of the target may begin and end with a partial line. */
     bool dense = stream_is_dense(streams);
     ptrdiff_t stretch_rows = dense ? tile->rows : 1, stride = band->nest->rows.source_stride;
     bool is_long = (dense && tile->runs == 1) || stretch_rows * streams->piece >= STREAM_STRETCH;
     if (group->shuffler || streams->piece < CACHE_LINE || !is_long)
-        return dense && stream_narrow(band, group, streams, tile, rows_left);
+        return dense && stage_group(band, group, streams, tile, rows_left, staged);
     StreamEnds ends = {!dense || begins_run, !dense || tile->rows == rows_left};
     for (ptrdiff_t run = 0; run < tile->runs; run++)
         for (ptrdiff_t row = 0; row < tile->rows; row += stretch_rows)
@@ -117,23 +144,47 @@ static bool stream_group(const Band *band, const Group *group, const Stream *str
     return true;
 }
 
+/* Asks for the next tile's source, a slice for each of `count` streams from `first` on. The CPU's
+ * own prefetcher rests while a tile is read again or streamed out. */
+static void look_ahead(const Band *band, const char *source, ptrdiff_t rows, int first, int count) {
+    ptrdiff_t bytes = rows * band->nest->rows.source_stride, slice = bytes / band->stream_count;
+    const char *next = source + band->streams->source_offset + bytes;
+    for (ptrdiff_t at = first * slice; at < (first + count) * slice; at += CACHE_LINE)
+        PREFETCH(next + at);
+}
+
 static void copy_tile(const Band *band, Position position, Tile *tile, ptrdiff_t rows_left,
                       bool begins_run) {
     const Nest *nest = band->nest;
     const Loop *runs = &nest->outer[0];
+    const char *source = nest->source + position.source;
+    bool looks_ahead = band->looks_ahead && rows_left >= 2 * tile->rows;
+    Staged staged;
+    staged.count = 0;
+    staged.used = 0;
     for (int at = 0; at < band->stream_count; at += band->group_at[at]->stream_count) {
         const Group *group = band->group_at[at];
         const Stream *streams = &band->streams[at];
         assert(group->stream_count > 0);
-        tile->source = nest->source + position.source + streams->source_offset;
+        tile->source = source + streams->source_offset;
         for (int i = 0; i < group->stream_count; i++) {
             ptrdiff_t length = streams[i].part_length;
             tile->targets[i] =
                 streams[i].target + position.target + position.target_scaled * length;
             tile->target_run_strides[i] = runs->target_stride + runs->target_scale * length;
         }
-        if (!band->stage || !stream_group(band, group, streams, tile, rows_left, begins_run))
+        if (looks_ahead && !band->is_one_pass)
+            look_ahead(band, source, tile->rows, at, group->stream_count);
+        if (!band->stage ||
+            !stream_group(band, group, streams, tile, rows_left, begins_run, &staged))
             copy_group(nest, group, streams, tile, rows_left);
+    }
+    for (int i = 0; i < staged.count; i++) {
+        const StagedStream *stream = &staged.streams[i];
+        if (looks_ahead && band->is_one_pass)
+            look_ahead(band, source, tile->rows, i, 1);
+        active_kernels->stream_rows(stream->target, stream->source, 0, 1, stream->bytes,
+                                    (StreamEnds){true, true});
     }
 }
 
@@ -149,7 +200,7 @@ void run_band(const Band *band, Position position, ptrdiff_t rows, ptrdiff_t run
         tile.runs = smaller(runs_per_tile, runs);
         Position start = position;
         for (ptrdiff_t left = rows; left; left -= tile.rows) {
-            tile.rows = band->is_one_sweep || left <= most_rows ? left : band->tile_rows;
+            tile.rows = left <= most_rows ? left : band->tile_rows;
             copy_tile(band, start, &tile, left, left == rows);
             advance(&start, &nest->rows, tile.rows);
         }

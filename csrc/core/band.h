@@ -7,13 +7,14 @@
 
 enum {
     BAND_STREAMS = 64,
-    STAGE_BYTES = TILE_BYTES + (2 * NARROW_TILE_ROWS + 2 * MAX_SLOTS) * CACHE_LINE,
+    STAGE_BYTES = LARGEST_TILE_BYTES + 2 * BAND_STREAMS * CACHE_LINE,
 };
 
 typedef struct {
     const Nest *nest;
-    char *stage;       /* scratch on the way to streaming stores, or NULL not to stream */
-    bool is_one_sweep; /* one kernel call reads each row, so long runs need no tiles */
+    char *stage;      /* scratch on the way to streaming stores, or NULL not to stream */
+    bool is_one_pass; /* one kernel call reads each row, so only the stage needs tiles */
+    bool looks_ahead;
     int stream_count;
     ptrdiff_t tile_rows;
     Stream streams[BAND_STREAMS];

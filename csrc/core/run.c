@@ -106,7 +106,7 @@ bool run_small_nest(const Nest *nest) {
         return false;
     const Part *end = nest->parts + nest->part_count;
     if (rows >= FEWEST_SHUFFLED_ROWS) {
-        if (rows * nest->columns.count * piece > WIDE_TILE_BYTES)
+        if (rows * nest->columns.count * piece > TILE_BYTES)
             return false;
         ptrdiff_t narrow_items = 0;
         for (const Part *part = nest->parts; part < end; part++)

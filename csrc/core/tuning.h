@@ -12,8 +12,10 @@ enum { CACHE_LINE = 64, PAGE_BYTES = 4 * KIB, HUGE_PAGE_BYTES = 2 * MIB };
 /* Tiles. Source and target must share a 32 KiB L1. From 4 to 16 KiB, narrow copies differ by 1%,
  * and at 1 KiB large ones lose 10%. Wide tiles of 4 KiB lose 25% on a 64 KiB copy. */
 enum {
-    TILE_BYTES = 8 * KIB,
-    WIDE_TILE_BYTES = 16 * KIB,
+    TILE_BYTES = 16 * KIB,
+    AMPLE_TILE_ROWS = 128,
+    LARGEST_TILE_BYTES = 64 * KIB,
+    STAGED_TILE_BYTES = 8 * KIB,
     NARROW_TILE_ROWS = 64, /* one line of 1-byte items, and the largest block of a shuffle */
     NARROW_PIECE = 32,     /* half a line: wider pieces use lines well in any order */
 };

@@ -9,7 +9,7 @@
  *   store_packed(target, vector, n)    the first n bytes of each lane, end to end */
 
 /* The CPU's own prefetcher does not keep up with many streams of stores. */
-enum { STORE_PREFETCH_BYTES = 128 };
+enum { PREFETCHED_SLOTS = 8, STORE_PREFETCH_BYTES = 128 };
 
 /* Zipping vector i with vector i + slots / 2, log2(slots) times over, is a transposition. */
 KERNEL static ALWAYS_INLINE void transpose(Vector *vectors, int slots) {
@@ -39,7 +39,6 @@ KERNEL static ALWAYS_INLINE void load_block(Vector *vectors, const char *source,
 
 KERNEL static ALWAYS_INLINE void store_stream(char *target, Vector vector, bool packed,
                                               ptrdiff_t lane_used) {
-    PREFETCH(target + STORE_PREFETCH_BYTES);
     if (packed)
         store_packed(target, vector, lane_used);
     else
@@ -75,6 +74,8 @@ KERNEL static ALWAYS_INLINE void shuffle_blocks(const ShufflePlan *plan, const T
             for (int i = 0; i < slots; i++) {
                 if (i > 0 && i >= stream_count)
                     break;
+                if (slots >= PREFETCHED_SLOTS)
+                    PREFETCH(starts[i] + row * widths[i] + STORE_PREFETCH_BYTES);
                 store_stream(starts[i] + row * widths[i],
                              packs && slots > 1 ? look_up(vectors[i], packings[i]) : vectors[i],
                              packs, rows_per_load * widths[i] * slots);
