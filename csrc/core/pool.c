@@ -42,7 +42,7 @@ static struct {
 /* These guide decisions and publish nothing, so relaxed order is enough for them. */
 static struct {
     _Alignas(CACHE_LINE) atomic_int chosen_threads;
-    atomic_int cpu_count;
+    atomic_int cpu_count, caller_cpu;
     atomic_size_t burst_bytes;
     _Atomic int64_t last_job_end, solo_until;
 } hints;
@@ -80,6 +80,11 @@ static bool is_invitation(uint64_t gate, int index, uint64_t last_serial) {
     return index < gate_threads(gate) && gate_serial(gate) != last_serial;
 }
 
+/* Linux may start or wake a worker on the caller's CPU, and leave it there for 100 ms. */
+static void leave_callers_cpu(void) {
+    system_leave_cpu(RELAXED_LOAD(hints.caller_cpu));
+}
+
 static uint64_t await_job(int index, uint64_t last_serial) {
     Worker *self = &workers[index];
     for (;;) {
@@ -97,11 +102,13 @@ static uint64_t await_job(int index, uint64_t last_serial) {
         if (!is_invitation(atomic_load(&job.gate), index, last_serial) ||
             !atomic_exchange(&self->asleep, false))
             system_wait_for_event(self->alarm);
+        leave_callers_cpu();
     }
 }
 
 static void run_worker(void *argument) {
     int index = (int)((Worker *)argument - workers);
+    leave_callers_cpu();
     for (uint64_t last_serial = UINT64_MAX;;) {
         uint64_t gate = await_job(index, last_serial);
         /* Acquire pairs with the opening of the gate. A worker that is late never gets in. */
@@ -154,6 +161,7 @@ static void finish_job(int64_t start_time) {
 
 void pool_run(ShareFunction *function, const void *context, size_t share_count, int threads) {
     if (threads > 1 && !atomic_exchange_explicit(&taken, true, memory_order_acquire)) {
+        RELAXED_STORE(hints.caller_cpu, system_current_cpu());
         threads = start_workers(threads);
         job.function = function;
         job.context = context;

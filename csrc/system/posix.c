@@ -80,6 +80,28 @@ void system_yield(void) {
     sched_yield();
 }
 
+int system_current_cpu(void) {
+#ifdef __linux__
+    return sched_getcpu();
+#else
+    return NO_CPU;
+#endif
+}
+
+void system_leave_cpu(int cpu) {
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (cpu == NO_CPU || cpu != sched_getcpu() || sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(cpu, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+#else
+    (void)cpu;
+#endif
+}
+
 static void *run_thread(void *argument) {
     const ThreadStart *start = argument;
     start->run(start->argument);

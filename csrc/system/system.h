@@ -25,6 +25,12 @@ int64_t system_nanoseconds(void);
 
 void system_yield(void);
 
+/* Where the system says which CPU a thread is on, a thread can move off a given one. Its affinity
+ * stays as it was. */
+enum { NO_CPU = -1 };
+int system_current_cpu(void);
+void system_leave_cpu(int cpu);
+
 typedef struct {
     void (*run)(void *argument);
     void *argument;

@@ -59,6 +59,14 @@ int64_t system_nanoseconds(void) {
            now.QuadPart % ticks_per_second * 1000000000 / ticks_per_second;
 }
 
+int system_current_cpu(void) {
+    return NO_CPU;
+}
+
+void system_leave_cpu(int cpu) {
+    (void)cpu;
+}
+
 void system_yield(void) {
     SwitchToThread();
 }
