@@ -69,6 +69,19 @@ print(onnxsplit.get_num_threads(), works(), threads())
     assert run_python(PRELUDE + code) == "1 True 1"
 
 
+def test_workers_keep_the_affinity_of_the_process():
+    code = """
+onnxsplit.set_num_threads(4)
+for _ in range(20):
+    works()
+    time.sleep(0.005)
+time.sleep(0.1)
+tasks = map(int, os.listdir("/proc/self/task"))
+print(threads(), all(os.sched_getaffinity(task) == os.sched_getaffinity(0) for task in tasks))
+"""
+    assert run_python(PRELUDE + code) == "4 True"
+
+
 def test_a_result_larger_than_the_machine_is_refused():
     code = """
 try:

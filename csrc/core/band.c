@@ -28,6 +28,18 @@ static void plan_groups(Band *band, ptrdiff_t total_rows) {
     }
 }
 
+/* `pitch` is what one row takes of the cache. */
+static ptrdiff_t count_tile_rows(const Band *band, bool is_wide, ptrdiff_t pitch) {
+    if (band->is_one_pass && (is_wide || !band->stage))
+        return UNTILED;
+    if (is_wide)
+        return larger(TILE_BYTES / pitch, 1);
+    ptrdiff_t ample = smaller(AMPLE_TILE_ROWS, LARGEST_TILE_BYTES / pitch);
+    ptrdiff_t rows =
+        band->is_one_pass ? STAGED_TILE_BYTES / pitch : larger(TILE_BYTES / pitch, ample);
+    return larger(rows - rows % NARROW_TILE_ROWS, NARROW_TILE_ROWS);
+}
+
 void plan_band(Band *band, ptrdiff_t total_rows) {
     plan_groups(band, total_rows);
     const Group *group = band->group_at[0];
@@ -40,22 +52,11 @@ void plan_band(Band *band, ptrdiff_t total_rows) {
     assert(row_bytes > 0);
     band->is_one_pass =
         group->stream_count == band->stream_count && (group->shuffler || streams->pieces == 1);
-    band->looks_ahead = false;
-    if (narrowest >= CACHE_LINE) {
-        band->tile_rows = band->is_one_pass ? UNTILED : larger(TILE_BYTES / row_bytes, 1);
-        return;
-    }
     ptrdiff_t stride = band->nest->rows.source_stride;
     ptrdiff_t pitch = larger(row_bytes, smaller(magnitude(stride), row_bytes + CACHE_LINE));
-    ptrdiff_t rows =
-        band->is_one_pass
-            ? STAGED_TILE_BYTES / pitch
-            : larger(TILE_BYTES / pitch, smaller(AMPLE_TILE_ROWS, LARGEST_TILE_BYTES / pitch));
-    band->tile_rows = band->is_one_pass && !band->stage
-                          ? UNTILED
-                          : larger(rows - rows % NARROW_TILE_ROWS, NARROW_TILE_ROWS);
-    band->looks_ahead =
-        band->stage && stride == pitch && NARROW_TILE_ROWS * pitch <= LARGEST_TILE_BYTES;
+    band->tile_rows = count_tile_rows(band, narrowest >= CACHE_LINE, pitch);
+    band->looks_ahead = band->stage && stride == pitch &&
+                        band->tile_rows <= LARGEST_TILE_BYTES / pitch && pitch <= TILE_BYTES / 2;
 }
 
 /* Copies the rows of a tile from `first_row` on, for the stream that is the tile's `index`. */

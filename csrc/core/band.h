@@ -14,7 +14,7 @@ typedef struct {
     const Nest *nest;
     char *stage;      /* scratch on the way to streaming stores, or NULL not to stream */
     bool is_one_pass; /* one kernel call reads each row, so only the stage needs tiles */
-    bool looks_ahead;
+    bool looks_ahead; /* whether to prefetch the next tile, which must then be one stretch */
     int stream_count;
     ptrdiff_t tile_rows;
     Stream streams[BAND_STREAMS];

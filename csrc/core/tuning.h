@@ -1,5 +1,6 @@
-/* The engine's thresholds. Figures are from 2 cores of a Xeon (Ice Lake, 2.6 GHz, 48 KiB of L1 and
- * 1.25 MiB of L2 for each, 48 MiB of L3); `python -m benchmarks` shows the effect of a change. */
+/* The engine's thresholds. Figures are from 2 cores of a Xeon (Ice Lake; 1.25 MiB of L2 for each,
+ * 48 MiB of L3) or, where they say so, of an EPYC (Zen 5; 1 MiB and 32 MiB).
+ * `python -m benchmarks` shows the effect of a change. */
 #ifndef ONNXSPLIT_TUNING_H
 #define ONNXSPLIT_TUNING_H
 
@@ -9,8 +10,9 @@
 
 enum { CACHE_LINE = 64, PAGE_BYTES = 4 * KIB, HUGE_PAGE_BYTES = 2 * MIB };
 
-/* Tiles. Source and target must share a 32 KiB L1. From 4 to 16 KiB, narrow copies differ by 1%,
- * and at 1 KiB large ones lose 10%. Wide tiles of 4 KiB lose 25% on a 64 KiB copy. */
+/* Tiles. Source and target should share a 32 KiB L1. Tiles of 4 KiB lose 25% on a wide 64 KiB copy.
+ * On the EPYC, many narrow streams lose 10% with 64 rows to a tile, and a single pass through the
+ * stage loses 10% with 16 KiB. */
 enum {
     TILE_BYTES = 16 * KIB,
     AMPLE_TILE_ROWS = 128,
