@@ -58,12 +58,19 @@ static void copy_share(const void *context, size_t share) {
         active_kernels->fence();
 }
 
+/* A copy that runs near memcpy's speed needs more bytes to repay a second thread. */
+static ptrdiff_t fewest_shared_bytes(const CopyJob *job) {
+    const Layout *source = job->source;
+    bool is_plain = source->strides[source->shape.rank - 1] == source->item_size && job->part_count <= MOST_PLAIN_PARTS;
+    return is_plain ? FEWEST_SHARED_PLAIN_BYTES : 2 * BYTES_PER_THREAD;
+}
+
 void copy_parts(const CopyJob *job) {
     Nest nest;
     ptrdiff_t bytes = layout_bytes(job->source);
     Work work = {job, plan_jointly(job, &nest) ? &nest : NULL, bytes, bytes,
                  bytes >= streaming_bytes && active_kernels->stream_rows};
-    if (bytes < (ptrdiff_t)2 * BYTES_PER_THREAD) {
+    if (bytes < fewest_shared_bytes(job)) {
         if (!work.joint || !run_small_nest(work.joint))
             copy_share(&work, 0);
         return;

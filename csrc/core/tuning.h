@@ -38,6 +38,9 @@ enum {
 enum {
     /* With a worker that is spinning, 96 KiB takes 2.6 us, not 3.1; at 64 KiB there is no gain. */
     BYTES_PER_THREAD = 48 * KIB,
+    /* Two EPYC cores may lie far apart, and then lose 10 to 70% on a plain copy below this. */
+    FEWEST_SHARED_PLAIN_BYTES = 192 * KIB,
+    MOST_PLAIN_PARTS = 8,
     /* Waking one costs 4 us. 1 MiB then takes 100 us, not 97; 2 MiB takes 180 us, not 236. */
     WAKE_BYTES = 2 * MIB,
     /* Each share plans its own shuffles, so shares of 32 KiB cost 9% on copies that fit in L2. */
