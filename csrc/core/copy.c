@@ -58,11 +58,14 @@ static void copy_share(const void *context, size_t share) {
         active_kernels->fence();
 }
 
-/* A copy that runs near memcpy's speed needs more bytes to repay a second thread. */
+/* A second thread needs more bytes to pay if the copy runs near memcpy's speed, or has many parts.
+ */
 static ptrdiff_t fewest_shared_bytes(const CopyJob *job) {
     const Layout *source = job->source;
-    bool is_plain = source->strides[source->shape.rank - 1] == source->item_size && job->part_count <= MOST_PLAIN_PARTS;
-    return is_plain ? FEWEST_SHARED_PLAIN_BYTES : 2 * BYTES_PER_THREAD;
+    bool is_plain = source->strides[source->shape.rank - 1] == source->item_size &&
+                    job->part_count <= MOST_PLAIN_PARTS;
+    return is_plain ? FEWEST_SHARED_PLAIN_BYTES
+                    : larger(2 * BYTES_PER_THREAD, job->part_count * SHARED_BYTES_PER_PART);
 }
 
 void copy_parts(const CopyJob *job) {

@@ -30,7 +30,7 @@ enum {
     SMALL_TILE_ROWS = 160,
     SMALL_TILE_BYTES = 1 * KIB,
     FEWEST_SHUFFLED_ROWS = 8,
-    FEWEST_SHUFFLED_ITEMS = 256,
+    FEWEST_SHUFFLED_ITEMS = 1024, /* on the EPYC, where moves are cheaper, it is even at 1,600 */
     ITEMS_PER_PLAN = 1024,
 };
 
@@ -41,6 +41,9 @@ enum {
     /* Two EPYC cores may lie far apart, and then lose 10 to 70% on a plain copy below this. */
     FEWEST_SHARED_PLAIN_BYTES = 192 * KIB,
     MOST_PLAIN_PARTS = 8,
+    /* Each part's lines move between the cores: on the EPYC, 607 of 192 bytes take 50 to 115 us on
+     * two threads and 42 on one. At 2 to 4 KiB each it is even, and at 5 KiB two threads win. */
+    SHARED_BYTES_PER_PART = 3 * KIB,
     /* Waking one costs 4 us. 1 MiB then takes 100 us, not 97; 2 MiB takes 180 us, not 236. */
     WAKE_BYTES = 2 * MIB,
     /* Each share plans its own shuffles, so shares of 32 KiB cost 9% on copies that fit in L2. */
