@@ -112,14 +112,15 @@ static bool stage_group(const Band *band, const Group *group, const Stream *stre
     for (int i = 0; i < group->stream_count; i++) {
         ptrdiff_t run_bytes = tile->rows * stream_width(&streams[i]);
         ptrdiff_t bytes = run_bytes * tile->runs;
-        if (bytes < CACHE_LINE || used + bytes + 2 * CACHE_LINE > STAGE_BYTES ||
+        ptrdiff_t room = (bytes / CACHE_LINE + 2) * CACHE_LINE; /* with a kernel's spill */
+        if (bytes < CACHE_LINE || used + room > STAGE_BYTES ||
             (tile->runs > 1 && tile->target_run_strides[i] != run_bytes))
             return false;
         diverted.targets[i] = band->stage + used;
         diverted.target_run_strides[i] = run_bytes;
         staged->streams[staged->count + i] =
             (StagedStream){tile->targets[i], diverted.targets[i], bytes};
-        used += (bytes / CACHE_LINE + 2) * CACHE_LINE; /* room for a kernel's spill */
+        used += room;
     }
     copy_group(band->nest, group, streams, &diverted, rows_left);
     staged->count += group->stream_count;

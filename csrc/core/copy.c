@@ -1,6 +1,8 @@
 /* Cuts a job into shares for the pool, and each share into loop nests. */
 #include "core/copy.h"
 
+#include <assert.h>
+
 #include "core/cache.h"
 #include "core/groups.h"
 #include "core/pool.h"
@@ -62,10 +64,12 @@ static void copy_share(const void *context, size_t share) {
  */
 static ptrdiff_t fewest_shared_bytes(const CopyJob *job) {
     const Layout *source = job->source;
+    assert(source->shape.rank > 0);
     bool is_plain = source->strides[source->shape.rank - 1] == source->item_size &&
                     job->part_count <= MOST_PLAIN_PARTS;
-    return is_plain ? FEWEST_SHARED_PLAIN_BYTES
-                    : larger(2 * BYTES_PER_THREAD, job->part_count * SHARED_BYTES_PER_PART);
+    return is_plain
+               ? FEWEST_SHARED_PLAIN_BYTES
+               : larger((ptrdiff_t)2 * BYTES_PER_THREAD, job->part_count * SHARED_BYTES_PER_PART);
 }
 
 void copy_parts(const CopyJob *job) {

@@ -1,5 +1,6 @@
 /* Every kernel of every instruction set, against guard pages. Usage: kernels RANDOM_CASES */
 #include "copy_case.h"
+#include "core/tuning.h"
 #include "kernels/kernels.h"
 
 static long cases_run;
@@ -33,7 +34,7 @@ static void sweep_shuffles(void) {
         for (size_t w = 0; w < sizeof widths / sizeof *widths; w++)
             for (int tail = 0; tail < 64; tail++) {
                 int count = part_counts[p];
-                ptrdiff_t rows = (count < 4 ? 384 : 130) + tail;
+                ptrdiff_t rows = FEWEST_SHUFFLED_ITEMS / count + 130 + tail;
                 run_rows(rows, count, widths[w], count == 1 ? 1 + tail % 5 : 0, 0);
                 run_rows(rows, count, widths[w], tail % 3, tail);
             }
