@@ -28,12 +28,19 @@ static void plan_groups(Band *band, ptrdiff_t total_rows) {
     }
 }
 
-/* `pitch` is what one row takes of the cache. */
-static ptrdiff_t count_tile_rows(const Band *band, bool is_wide, ptrdiff_t pitch) {
+/* `pitch` is what one row takes of the cache, and `narrowest` the least piece of a stream. */
+static ptrdiff_t count_tile_rows(const Band *band, ptrdiff_t total_rows, ptrdiff_t narrowest,
+                                 ptrdiff_t pitch) {
+    bool is_wide = narrowest >= CACHE_LINE;
     if (band->is_one_pass && (is_wide || !band->stage))
         return UNTILED;
-    if (is_wide)
-        return larger(TILE_BYTES / pitch, 1);
+    if (is_wide) {
+        /* One or two whole lines a row lose 10% by long runs, and whole pages up to 45%. */
+        bool needs_long_runs = !band->stage && narrowest != CACHE_LINE &&
+                               narrowest != (ptrdiff_t)2 * CACHE_LINE && narrowest < PAGE_BYTES &&
+                               total_rows * pitch >= WIDE_TILE_BYTES;
+        return larger((needs_long_runs ? WIDE_TILE_BYTES : TILE_BYTES) / pitch, 1);
+    }
     ptrdiff_t ample = smaller(AMPLE_TILE_ROWS, LARGEST_TILE_BYTES / pitch);
     ptrdiff_t rows =
         band->is_one_pass ? STAGED_TILE_BYTES / pitch : larger(TILE_BYTES / pitch, ample);
@@ -54,7 +61,7 @@ void plan_band(Band *band, ptrdiff_t total_rows) {
         group->stream_count == band->stream_count && (group->shuffler || streams->pieces == 1);
     ptrdiff_t stride = band->nest->rows.source_stride;
     ptrdiff_t pitch = larger(row_bytes, smaller(magnitude(stride), row_bytes + CACHE_LINE));
-    band->tile_rows = count_tile_rows(band, narrowest >= CACHE_LINE, pitch);
+    band->tile_rows = count_tile_rows(band, total_rows, narrowest, pitch);
     band->looks_ahead = band->stage && stride == pitch &&
                         band->tile_rows <= LARGEST_TILE_BYTES / pitch && pitch <= TILE_BYTES / 2;
 }

@@ -1,8 +1,6 @@
 /* Cuts a job into shares for the pool, and each share into loop nests. */
 #include "core/copy.h"
 
-#include <assert.h>
-
 #include "core/cache.h"
 #include "core/groups.h"
 #include "core/pool.h"
@@ -15,9 +13,10 @@ void engine_init(void) {
     groups_init();
     pool_init();
     cache_init();
-    /* Source and target together must fit. A server's cache is shared with other tenants. */
+    /* A server's cache is shared with other tenants. */
     uint64_t cache = system_cache_bytes() ? system_cache_bytes() : ASSUMED_CACHE_BYTES;
-    streaming_bytes = (ptrdiff_t)(cache < LARGEST_CACHE_SHARE ? cache : LARGEST_CACHE_SHARE) / 2;
+    cache = cache < LARGEST_CACHE_SHARE ? cache : LARGEST_CACHE_SHARE;
+    streaming_bytes = (ptrdiff_t)cache / 8 * STREAMING_EIGHTHS;
 }
 
 ptrdiff_t streaming_threshold(void) {
@@ -60,16 +59,10 @@ static void copy_share(const void *context, size_t share) {
         active_kernels->fence();
 }
 
-/* A second thread needs more bytes to pay if the copy runs near memcpy's speed, or has many parts.
- */
-static ptrdiff_t fewest_shared_bytes(const CopyJob *job) {
-    const Layout *source = job->source;
-    assert(source->shape.rank > 0);
-    bool is_plain = source->strides[source->shape.rank - 1] == source->item_size &&
-                    job->part_count <= MOST_PLAIN_PARTS;
-    return is_plain
-               ? FEWEST_SHARED_PLAIN_BYTES
-               : larger((ptrdiff_t)2 * BYTES_PER_THREAD, job->part_count * SHARED_BYTES_PER_PART);
+static bool repays_threads(const Work *work) {
+    ptrdiff_t streams = work->joint ? count_streams(work->joint) : work->job->part_count;
+    return work->bytes >= (ptrdiff_t)2 * BYTES_PER_THREAD &&
+           work->bytes / SHARED_BYTES_PER_STREAM >= streams;
 }
 
 void copy_parts(const CopyJob *job) {
@@ -77,8 +70,8 @@ void copy_parts(const CopyJob *job) {
     ptrdiff_t bytes = layout_bytes(job->source);
     Work work = {job, plan_jointly(job, &nest) ? &nest : NULL, bytes, bytes,
                  bytes >= streaming_bytes && active_kernels->stream_rows};
-    if (bytes < fewest_shared_bytes(job)) {
-        if (!work.joint || !run_small_nest(work.joint))
+    if (!repays_threads(&work)) {
+        if (!work.joint || work.streaming || !run_small_nest(work.joint))
             copy_share(&work, 0);
         return;
     }

@@ -42,4 +42,8 @@ bool run_small_nest(const Nest *nest);
 
 const Part *find_part(const Part *parts, ptrdiff_t count, ptrdiff_t index);
 
+static inline ptrdiff_t count_streams(const Nest *nest) {
+    return nest->stream_per_column ? nest->columns.count : nest->part_count;
+}
+
 #endif

@@ -80,6 +80,26 @@ static bool is_invitation(uint64_t gate, int index, uint64_t last_serial) {
     return index < gate_threads(gate) && gate_serial(gate) != last_serial;
 }
 
+/* A worker that keeps losing its CPU costs more than it gives: leave it out a while. Calm time
+ * builds up credit, since even an idle machine stalls now and then. */
+static void charge_for_stall(int64_t waited, int64_t now) {
+    int64_t until = RELAXED_LOAD(hints.solo_until);
+    bool was_calm = until < now - STALL_CREDIT;
+    until = (was_calm ? now - STALL_CREDIT : until) + waited * STALL_PENALTY;
+    int64_t latest = was_calm ? now : now + LONGEST_PENALTY;
+    RELAXED_STORE(hints.solo_until, until < latest ? until : latest);
+}
+
+/* The caller may be waiting for this very CPU. Returns the time afterwards. */
+static int64_t give_way(void) {
+    int64_t before = system_nanoseconds();
+    system_yield();
+    int64_t now = system_nanoseconds();
+    if (now - before > TIME_SLICE)
+        charge_for_stall((now - before) / IDLE_STALL_DISCOUNT, now);
+    return now;
+}
+
 /* Linux may start or wake a worker on the caller's CPU, and leave it there for 100 ms. */
 static void leave_callers_cpu(void) {
     system_leave_cpu(RELAXED_LOAD(hints.caller_cpu));
@@ -96,8 +116,7 @@ static uint64_t await_job(int index, uint64_t last_serial) {
                     return gate;
                 cpu_relax();
             }
-            system_yield(); /* the caller may be waiting for this very CPU */
-        } while (system_nanoseconds() < deadline);
+        } while (give_way() < deadline);
         atomic_store(&self->asleep, true);
         if (!is_invitation(atomic_load(&job.gate), index, last_serial) ||
             !atomic_exchange(&self->asleep, false))
@@ -134,15 +153,6 @@ static int start_workers(int threads) {
             return started;
     }
     return threads;
-}
-
-/* A worker that keeps losing its CPU in mid-share costs more than it gives: leave it out a while.
- * Calm time builds up credit, since even an idle machine stalls now and then. */
-static void charge_for_stall(int64_t waited, int64_t now) {
-    int64_t until = RELAXED_LOAD(hints.solo_until);
-    until = until > now - STALL_CREDIT ? until : now - STALL_CREDIT;
-    until += waited * STALL_PENALTY;
-    RELAXED_STORE(hints.solo_until, until - now < LONGEST_PENALTY ? until : now + LONGEST_PENALTY);
 }
 
 /* Closes the gate and waits for those inside, each of which has at most one share left. */
@@ -203,7 +213,8 @@ int pool_threads_for(size_t bytes) {
     bool in_a_burst = now - RELAXED_LOAD(hints.last_job_end) < SPIN_TIME;
     size_t burst_bytes = bytes + (in_a_burst && asleep ? RELAXED_LOAD(hints.burst_bytes) : 0);
     RELAXED_STORE(hints.burst_bytes, burst_bytes < WAKE_BYTES ? burst_bytes : 0);
-    if (now < RELAXED_LOAD(hints.solo_until) || (asleep && burst_bytes < WAKE_BYTES))
+    bool is_busy = now < RELAXED_LOAD(hints.solo_until) && bytes < ALWAYS_SHARED_BYTES;
+    if (is_busy || (asleep && burst_bytes < WAKE_BYTES))
         return 1;
     /* Affinity can change, but asking is a system call: ask only when one is due anyway. */
     bool ask = asleep || RELAXED_LOAD(hints.chosen_threads) != THREADS_FROM_CPUS;

@@ -22,8 +22,7 @@ static Share find_share(const Nest *nest, ptrdiff_t begin, ptrdiff_t end) {
     ptrdiff_t total = rows * row_bytes;
     if (end - begin == total)
         return share;
-    ptrdiff_t streams = nest->stream_per_column ? nest->columns.count : nest->part_count;
-    bool narrow = row_bytes / streams < COLUMN_GRAIN;
+    bool narrow = row_bytes / count_streams(nest) < COLUMN_GRAIN;
     ptrdiff_t row_grain = narrow ? NARROW_TILE_ROWS : 1;
     bool by_rows = rows / row_grain >= row_bytes / (narrow ? COLUMN_GRAIN : WIDE_COLUMN_GRAIN);
     Range *cut = by_rows ? &share.rows : &share.bytes;

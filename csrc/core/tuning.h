@@ -15,6 +15,8 @@ enum { CACHE_LINE = 64, PAGE_BYTES = 4 * KIB, HUGE_PAGE_BYTES = 2 * MIB };
  * stage loses 10% with 16 KiB. */
 enum {
     TILE_BYTES = 16 * KIB,
+    /* Pieces of a line or more need only L2. Beyond it, longer runs gain 10 to 40% on the EPYC. */
+    WIDE_TILE_BYTES = 256 * KIB,
     AMPLE_TILE_ROWS = 128,
     LARGEST_TILE_BYTES = 64 * KIB,
     STAGED_TILE_BYTES = 8 * KIB,
@@ -36,16 +38,15 @@ enum {
 
 /* Threads. */
 enum {
-    /* With a worker that is spinning, 96 KiB takes 2.6 us, not 3.1; at 64 KiB there is no gain. */
-    BYTES_PER_THREAD = 48 * KIB,
-    /* Two EPYC cores may lie far apart, and then lose 10 to 70% on a plain copy below this. */
-    FEWEST_SHARED_PLAIN_BYTES = 192 * KIB,
-    MOST_PLAIN_PARTS = 8,
-    /* Each part's lines move between the cores: on the EPYC, 607 of 192 bytes take 50 to 115 us on
-     * two threads and 42 on one. At 2 to 4 KiB each it is even, and at 5 KiB two threads win. */
-    SHARED_BYTES_PER_PART = 3 * KIB,
-    /* Waking one costs 4 us. 1 MiB then takes 100 us, not 97; 2 MiB takes 180 us, not 236. */
-    WAKE_BYTES = 2 * MIB,
+    /* With a worker that is spinning, the Xeon gains from 96 KiB. Two EPYC cores may lie far apart,
+     * and then lose 10 to 70% below 192 KiB. */
+    BYTES_PER_THREAD = 96 * KIB,
+    /* Each stream's lines move between the cores: on the EPYC, 607 parts of 192 bytes take 50 to
+     * 115 us on two threads and 42 on one. At 2 to 4 KiB each it is even, and at 5 KiB two win. */
+    SHARED_BYTES_PER_STREAM = 3 * KIB,
+    /* After 10 ms of sleep, waking one gains 24% on 2 MiB on the Xeon, but -17 to 17% on the EPYC.
+     */
+    WAKE_BYTES = 3 * MIB,
     /* Each share plans its own shuffles, so shares of 32 KiB cost 9% on copies that fit in L2. */
     SHARES_PER_THREAD = 8,
     SMALLEST_SHARE = 128 * KIB,
@@ -55,14 +56,21 @@ enum {
      * such stalls to 3% of the time. */
     STALL_TIME = 200 * MICROSECONDS,
     STALL_PENALTY = 32,
-    STALL_CREDIT = 160000 * MICROSECONDS, /* forgives 5 ms; an idle guest stalls for up to 3 */
+    STALL_CREDIT = 160000 * MICROSECONDS, /* forgives 5 ms, or one stall of any length */
     LONGEST_PENALTY = 500000 * MICROSECONDS,
-    RELEASE_GIL_BYTES = 128 * KIB, /* 3 us; taking the GIL back from a busy thread takes 5 ms */
+    /* Between jobs, a worker that loses a whole slice holds nobody up, but crowds the caller: by
+     * 20% beside two busy processes. */
+    TIME_SLICE = 1000 * MICROSECONDS,
+    IDLE_STALL_DISCOUNT = 2,
+    ALWAYS_SHARED_BYTES = 32 * MIB, /* 64 MB gains up to 45% even beside four busy processes */
+    RELEASE_GIL_BYTES = 128 * KIB,  /* 3 us; taking the GIL back from a busy thread takes 5 ms */
 };
 
-/* Streaming stores begin at half of the last-level cache. At 16 MiB they make the copy 13% faster
- * but the copy and one read of its outputs 47% slower; at 48 MiB, 43% and 5% faster. */
+/* Streaming stores. At 16 MiB they make the copy 13% faster but the copy and one read of its
+ * outputs 47% slower; at 48 MiB, 43% and 5% faster. On the EPYC they lose 40% at 16 MiB, and gain
+ * up to 30% at 24 MB. */
 enum {
+    STREAMING_EIGHTHS = 5,          /* of the last-level cache, from which they begin */
     ASSUMED_CACHE_BYTES = 32 * MIB, /* where the system does not say */
     LARGEST_CACHE_SHARE = 64 * MIB, /* a larger cache is shared among many cores */
     STREAM_STRETCH = 2 * KIB,       /* 32 lines, of which the two at the ends may be partial */
