@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+import onnxsplit
+
 from .contestants import ARRAY_INTERFACES, PEERS, Array, ours
 from .workloads import Workload
 
@@ -52,6 +54,7 @@ def _time_after_idle(timer: timeit.Timer) -> float:
 
 def _time_first(expression: str, names: dict[str, Any]) -> float:
     """Every result is kept, so no call finds memory that an earlier one has freed."""
+    onnxsplit.release_memory()  # this trims the C heap too, which NumPy draws on
     kept: list[Any] = []
     timer = timeit.Timer(f"kept.append({expression})", globals=names | {"kept": kept})
     return _time_after_idle(timer)

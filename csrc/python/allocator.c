@@ -44,7 +44,8 @@ bool allocator_init(void) {
 bool open_allocator(Allocator *allocator, int64_t output_count) {
     PyObject *current = PyDataMem_GetHandler();
     *allocator = numpy_default;
-    allocator->recycles_from = output_count < RECYCLE_COUNT ? RECYCLE_BYTES : 0;
+    bool recycles_all = output_count >= RECYCLE_COUNT && output_count <= MOST_RECYCLED_COUNT;
+    allocator->recycles_from = recycles_all ? 0 : RECYCLE_BYTES;
     return current == numpy_default.capsule || adopt(allocator, current);
 }
 
