@@ -17,6 +17,8 @@ static bool refuse_masked_array(PyObject *array) {
 }
 
 int offers_array(PyObject *object) {
+    if (PyArray_Check(object))
+        return 1;
     if (PyList_CheckExact(object) || PyTuple_CheckExact(object) || PyLong_CheckExact(object))
         return 0;
     static const char *const protocols[] = {"__array__", "__array_interface__", "__array_struct__"};

@@ -43,14 +43,17 @@ class Session:
             if re.search("NOT_IMPLEMENTED|not currently registered or supported", str(error)):
                 raise UnsupportedError(str(error)) from None
             raise
-        self._types = {output.name: output.type for output in self._session.get_outputs()}
+        outputs = self._session.get_outputs()
+        self._names = [output.name for output in outputs]
+        self._tensors = [output.name for output in outputs if output.type.startswith("tensor(")]
+        self._has_raw_outputs = any(_is_raw(output.type) for output in outputs)
 
     def run(self, feeds: Mapping[str, Any]) -> list[Any]:
-        results = self._fetch_tensors(feeds) if any(map(_is_raw, self._types.values())) else {}
-        if rest := [name for name in self._types if name not in results]:
+        results = self._fetch_tensors(feeds) if self._has_raw_outputs else {}
+        if rest := [name for name in self._names if name not in results]:
             plain = {name: _to_ort_value(v) if _is_ml_dtype(v) else v for name, v in feeds.items()}
             results.update(zip(rest, self._session.run(rest, plain), strict=True))
-        return [results[output.name] for output in self._session.get_outputs()]
+        return [results[name] for name in self._names]
 
     def _fetch_tensors(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
         """Only this call returns raw types, and it handles neither sequences nor text inputs."""
@@ -59,10 +62,9 @@ class Session:
                 "onnxruntime's Python API cannot take strings or sequences in a run that returns "
                 "bfloat16 or a smaller type"
             )
-        names = [name for name, kind in self._types.items() if kind.startswith("tensor(")]
         values = {name: _to_ort_value(array) for name, array in feeds.items()}
-        fetched = self._session.run_with_ort_values(names, values)
-        return dict(zip(names, map(_from_ort_value, fetched), strict=True))
+        fetched = self._session.run_with_ort_values(self._tensors, values)
+        return dict(zip(self._tensors, map(_from_ort_value, fetched), strict=True))
 
 
 def describe() -> tuple[str, int]:

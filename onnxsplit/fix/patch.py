@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from onnx import NodeProto
 
-from .._core import infer_shapes
-from ..model import Array, Shape, as_text, attribute_value
+from .._core import SplitError, infer_shapes
+from ..model import Array, Shape, as_text, attribute_value, numpy_dtype
 from .emit import Emitter, Names
-from .subjects import Subject
+from .subjects import Subject, View
 
 _MAX_RANK = 64
 
@@ -68,3 +69,14 @@ def least_rank(axes: Iterable[int]) -> int:
 
 def rank_of(shape: Shape | None) -> int | None:
     return None if shape is None else len(shape)
+
+
+def has_wrong_index_types(view: View, target: int) -> bool:
+    """Whether the opset forbids the element types of the node's sizes or bounds."""
+    dtypes = (numpy_dtype(view.type(i).element) for i in range(1, len(view.node.input)))
+    indices = (None if dtype is None else np.ones(1, dtype) for dtype in dtypes)
+    try:
+        output_shapes(view.node, None, *indices, opset=target)
+    except SplitError as error:
+        return error.code == "index-type"
+    return False

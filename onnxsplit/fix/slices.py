@@ -1,12 +1,11 @@
 """Plan the rewrite of a Slice whose form is not that of the target opset."""
 
-import numpy as np
 from onnx import NodeProto
 
-from .._core import SplitError, prepare_node
-from ..model import BOUNDS, attribute_value, form_error, has_references, numpy_dtype, optional_input
+from .._core import prepare_node
+from ..model import BOUNDS, attribute_value, form_error, has_references, optional_input
 from .emit import Indices, portable_axis
-from .patch import Job, Patch, output_shapes, rank_of
+from .patch import Job, Patch, has_wrong_index_types, output_shapes, rank_of
 from .subjects import Subject, View
 from .trials import slice_trials
 
@@ -29,7 +28,7 @@ def plan_slice(subject: Subject, job: Job) -> Patch | None:
     emit.slice(node.input[0], bounds, node.output[0])
     old, new = ("inputs" if len(n.input) > 1 else "attributes" for n in (node, emit.nodes[-1]))
     message = f"bounds as {old} -> as {new}" if old != new else "axes counted from the front"
-    if old == new and any(_has_wrong_types(view, target) for view in subject.views):
+    if old == new and any(has_wrong_index_types(view, target) for view in subject.views):
         message = "bounds as int64"
     return Patch([(subject, emit.take(node))], message, [node], slice_trials(subject, node))
 
@@ -47,17 +46,7 @@ def _is_fine(view: View, source: int, target: int) -> bool:
         portable_axis(a, rank_of(shape), target) != a for a in axes
     ):
         return False
-    return form_error(node, target) is None and not _has_wrong_types(view, target)
-
-
-def _has_wrong_types(view: View, target: int) -> bool:
-    dtypes = (numpy_dtype(view.type(i).element) for i in range(1, len(view.node.input)))
-    bounds = (None if dtype is None else np.ones(1, dtype) for dtype in dtypes)
-    try:
-        output_shapes(view.node, None, *bounds, opset=target)
-    except SplitError as error:
-        return error.code == "index-type"
-    return False
+    return form_error(node, target) is None and not has_wrong_index_types(view, target)
 
 
 def _bounds(node: NodeProto, source: Subject | View) -> dict[str, Indices]:

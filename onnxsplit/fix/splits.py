@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from onnx import NodeProto, TensorProto
 
-from .._core import SplitError, prepare_node
+from .._core import prepare_node
 from ..model import (
     Array,
     Shape,
@@ -21,7 +21,7 @@ from ..model import (
 )
 from .emit import END, Emitter, Index, Indices, allows, portable_axis, takes_sizes_attribute
 from .intent import intended
-from .patch import Job, Patch, output_shapes, rank_of
+from .patch import Job, Patch, has_wrong_index_types, output_shapes, rank_of
 from .protos import copy_of
 from .result import FixError
 from .shapes import MAX_OUTPUTS
@@ -74,16 +74,11 @@ def _is_legal(view: View, source: int, target: int) -> bool:
         return False
     if source != target and portable_axis(axis, rank_of(view.type(0).shape), target) != axis:
         return False
-    dtype = numpy_dtype(view.type(1).element)
-    if not optional_input(node, 1) or dtype is None:
+    if not optional_input(node, 1) or numpy_dtype(view.type(1).element) is None:
         return True
     if takes_sizes_attribute(target):  # Split-1 takes sizes of the data's own type.
         return view.type(1).element == view.type(0).element
-    try:
-        output_shapes(node, None, np.zeros(len(node.output), dtype), opset=target)
-    except SplitError as error:
-        return error.code != "index-type"
-    return True
+    return not has_wrong_index_types(view, target)
 
 
 def _part_count(node: NodeProto) -> int:
@@ -137,7 +132,8 @@ def _rewrite(subject: Subject, node: NodeProto, emit: Emitter, to_slice: bool, u
         old, new = _old_form(subject), f"num_outputs={count}"
         if old != new:
             return f"{old} -> {new}"
-        return f"{new} kept, which opset {emit.opset} allows" * (count == len(subject.node.output))
+        adds_outputs = count != len(subject.node.output)
+        return "" if adds_outputs else f"{new} kept, which opset {emit.opset} allows"
     if sizes is None:
         chunk, length = _chunk(emit, data, axis, count)
         last = emit.arithmetic("Sub", length, emit.arithmetic("Mul", chunk, count - 1))
