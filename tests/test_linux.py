@@ -6,8 +6,10 @@ from oracle import run_python
 PRELUDE = """
 import os, resource, threading, time, warnings, numpy as np, onnxsplit
 x = np.arange(4 * 10**6, dtype="f4").reshape(-1, 4)
+kept = []  # a freed result would start the cache's own thread
 def works():
-    return all((part[:, 0] == x[:, i]).all() for i, part in enumerate(onnxsplit.split(x, 1)))
+    kept.append(onnxsplit.split(x, 1))
+    return all((part[:, 0] == x[:, i]).all() for i, part in enumerate(kept[-1]))
 def threads():
     return len(os.listdir("/proc/self/task"))
 def memory(field):
@@ -133,5 +135,61 @@ onnxsplit.split(view, 0, num_outputs=3)
 assert resource.getrusage(resource.RUSAGE_SELF).ru_minflt - faults < 20
 onnxsplit.release_memory()
 print(memory("VmRSS") - before < 2**22)
+"""
+    assert run_python(PRELUDE + code) == "True"
+
+
+@pytest.mark.memory_limits
+def test_idle_buffers_go_back_with_no_further_call_in_forked_workers_too():
+    code = """
+warnings.simplefilter("ignore", DeprecationWarning)
+onnxsplit.set_num_threads(1)
+def held():
+    return onnxsplit.get_config()["cache_bytes"]
+def lets_go():
+    for parts in (2, 300, 30000):  # blocks that are mapped, on the heap, and less than a page
+        onnxsplit.split(np.broadcast_to(np.uint8(1), 90 * 10**6), num_outputs=parts)
+        kept.append(bytes(5000))  # pins the top of the heap
+    assert memory("VmRSS") - before > 200 * 10**6
+    yield
+    for _ in range(100):
+        time.sleep(0.1)
+        if memory("VmRSS") - before < 2**24 and threads() == 1:
+            yield held() == 0
+    yield False
+before = memory("VmRSS")
+next(parent := lets_go())
+if not (pid := os.fork()):
+    starts_empty = held() == 0 and memory("VmRSS") - before < 2**24
+    next(child := lets_go())
+    os._exit(not (starts_empty and next(child)))
+print(next(parent), os.waitpid(pid, 0)[1])
+"""
+    assert run_python(PRELUDE + code) == "True 0"
+
+
+@pytest.mark.memory_limits
+def test_buffers_in_steady_use_stay_while_others_go():
+    code = """
+onnxsplit.split(np.broadcast_to(np.uint8(1), 10**8), num_outputs=2)
+onnxsplit.split(x, 1)
+faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+for _ in range(20):
+    time.sleep(0.5)
+    onnxsplit.split(x, 1)
+    if onnxsplit.get_config()["cache_bytes"] < 2 * x.nbytes:
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - faults < 20)
+        break
+"""
+    assert run_python(PRELUDE + code) == "True"
+
+
+@pytest.mark.memory_limits
+def test_little_is_kept_when_no_thread_can_start_to_free_it():
+    code = """
+kept.append(onnxsplit.split(x, num_outputs=1))
+cap(2**20)
+kept.clear()
+print(onnxsplit.get_config()["cache_bytes"] <= 2**20)
 """
     assert run_python(PRELUDE + code) == "True"

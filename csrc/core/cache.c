@@ -22,15 +22,18 @@ typedef struct Link {
 typedef struct {
     Link in_class, in_age;
     void *allocation;
-    size_t footprint, size, size_class;
+    size_t footprint, size;
+    unsigned size_class, idle_since; /* the latter counts sweeps */
 } Block;
 _Static_assert(sizeof(Block) <= CACHE_LINE, "a block's header fits in one line");
 
 static Link classes[CLASS_COUNT], ages;
 static size_t held;
+static unsigned sweeps;
+static bool has_sweeper;
 static atomic_size_t limit;
 
-/* Guards the rings and `held`, and is never held over a system call. */
+/* Guards all of the above but `limit`, and is never held over a system call. */
 static atomic_flag locked = ATOMIC_FLAG_INIT;
 
 static void lock(void) {
@@ -81,17 +84,49 @@ static Block *block_of(void *data) {
     return (Block *)((char *)data - CACHE_LINE);
 }
 
-static void evict_down_to(size_t most) {
-    for (;;) {
+/* Frees the oldest blocks while more than `most` bytes are held, if they have been idle for
+ * `least_sweeps`. Returns the bytes freed. */
+static size_t evict(size_t most, unsigned least_sweeps) {
+    for (size_t freed = 0;;) {
         lock();
-        Block *oldest = NULL;
-        if (held > most)
-            oldest = withdraw((Block *)((char *)ages.previous - offsetof(Block, in_age)));
+        Block *oldest =
+            held > most ? (Block *)((char *)ages.previous - offsetof(Block, in_age)) : NULL;
+        oldest = oldest && sweeps - oldest->idle_since >= least_sweeps ? withdraw(oldest) : NULL;
         unlock();
         if (!oldest)
-            return;
+            return freed;
+        freed += oldest->footprint;
         free(oldest->allocation);
     }
+}
+
+/* A thread that lives while the cache holds anything, since no further call may come. Marking each
+ * freed block as the kernel's to take would cost steady use a system call for every output. */
+static void sweep(void *unused) {
+    (void)unused;
+    size_t untrimmed = 0;
+    for (bool goes_on = true; goes_on;) {
+        system_sleep(SWEEP_MILLISECONDS);
+        untrimmed += evict(0, IDLE_SWEEPS);
+        if (untrimmed > UNSWEPT_BYTES) {
+            system_trim_heap();
+            untrimmed = 0;
+        }
+        lock();
+        sweeps++;
+        goes_on = has_sweeper = held > 0;
+        unlock();
+    }
+}
+
+static void start_sweeper(void) {
+    static ThreadStart start = {sweep, NULL};
+    if (system_start_thread(&start))
+        return;
+    lock();
+    has_sweeper = false;
+    unlock();
+    evict(UNSWEPT_BYTES, 0); /* nothing would free it later */
 }
 
 static Block *take_idle(size_t size_class) {
@@ -129,7 +164,8 @@ static Block *new_block(size_t size, size_t size_class) {
         cache_limit(); /* the process may have been given a new limit */
     }
     Block *block = (Block *)(start + stagger);
-    *block = (Block){.allocation = allocation, .footprint = footprint, .size_class = size_class};
+    *block = (Block){
+        .allocation = allocation, .footprint = footprint, .size_class = (unsigned)size_class};
     return block;
 }
 
@@ -167,10 +203,14 @@ void cache_free(void *data) {
     link_first(&classes[block->size_class], &block->in_class);
     link_first(&ages, &block->in_age);
     held += block->footprint;
-    bool too_full = held > most;
+    block->idle_since = sweeps;
+    bool too_full = held > most, needs_sweeper = held > UNSWEPT_BYTES && !has_sweeper;
+    has_sweeper |= needs_sweeper;
     unlock();
     if (too_full)
-        evict_down_to(most);
+        evict(most, 0);
+    if (needs_sweeper)
+        start_sweeper();
 }
 
 void *cache_reallocate(void *data, size_t size) {
@@ -184,7 +224,7 @@ void *cache_reallocate(void *data, size_t size) {
 }
 
 void cache_release(void) {
-    evict_down_to(0);
+    evict(0, 0);
     system_trim_heap();
 }
 
@@ -202,10 +242,19 @@ size_t cache_limit(void) {
     return most;
 }
 
+/* A forked child has no sweeper, and would have to copy each idle page before it wrote there. */
+static void empty_in_child(void) {
+    bool holds_much = held > UNSWEPT_BYTES;
+    has_sweeper = false;
+    unlock();
+    if (holds_much)
+        cache_release();
+}
+
 void cache_init(void) {
     for (size_t i = 0; i < CLASS_COUNT; i++)
         classes[i] = (Link){&classes[i], &classes[i]};
     ages = (Link){&ages, &ages};
     cache_limit();
-    system_on_fork(lock, unlock, unlock);
+    system_on_fork(lock, unlock, empty_in_child);
 }

@@ -1,4 +1,5 @@
 /* An allocator that keeps freed output buffers, so that repeated calls take no page faults.
+ * Buffers that stay idle for some seconds go back to the system.
  * All but small buffers are aligned to a cache line. Any thread may call any function. */
 #ifndef ONNXSPLIT_CACHE_H
 #define ONNXSPLIT_CACHE_H

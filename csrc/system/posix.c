@@ -80,6 +80,11 @@ void system_yield(void) {
     sched_yield();
 }
 
+void system_sleep(int milliseconds) {
+    struct timespec time = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
+    nanosleep(&time, NULL);
+}
+
 int system_current_cpu(void) {
 #ifdef __linux__
     return sched_getcpu();

@@ -24,6 +24,7 @@ uint64_t system_cache_bytes(void);
 int64_t system_nanoseconds(void);
 
 void system_yield(void);
+void system_sleep(int milliseconds);
 
 /* Where the system says which CPU a thread is on, a thread can move off a given one. Its affinity
  * stays as it was. */

@@ -71,6 +71,10 @@ void system_yield(void) {
     SwitchToThread();
 }
 
+void system_sleep(int milliseconds) {
+    Sleep((DWORD)milliseconds);
+}
+
 static unsigned __stdcall run_thread(void *argument) {
     const ThreadStart *start = argument;
     start->run(start->argument);
