@@ -1,5 +1,6 @@
 #include "core/cache.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,14 +85,23 @@ static Block *block_of(void *data) {
     return (Block *)((char *)data - CACHE_LINE);
 }
 
+static Block *withdraw_oldest(size_t most, unsigned least_sweeps) {
+    if (held <= most)
+        return NULL;
+    Block *oldest = (Block *)((char *)ages.previous - offsetof(Block, in_age));
+    if (sweeps - oldest->idle_since < least_sweeps)
+        return NULL;
+    withdraw(oldest);
+    assert(ages.previous != &oldest->in_age);
+    return oldest;
+}
+
 /* Frees the oldest blocks while more than `most` bytes are held, if they have been idle for
  * `least_sweeps`. Returns the bytes freed. */
 static size_t evict(size_t most, unsigned least_sweeps) {
     for (size_t freed = 0;;) {
         lock();
-        Block *oldest =
-            held > most ? (Block *)((char *)ages.previous - offsetof(Block, in_age)) : NULL;
-        oldest = oldest && sweeps - oldest->idle_since >= least_sweeps ? withdraw(oldest) : NULL;
+        Block *oldest = withdraw_oldest(most, least_sweeps);
         unlock();
         if (!oldest)
             return freed;
