@@ -1,6 +1,7 @@
-/* Cuts a job into shares for the pool, and each share into loop nests. */
+/* Cuts a job into shares for the pool, and gives each to a nest or to a permutation. */
 #include "core/copy.h"
 
+#include "core/box.h"
 #include "core/cache.h"
 #include "core/groups.h"
 #include "core/pool.h"
@@ -27,61 +28,64 @@ typedef struct {
     const CopyJob *job;
     const Nest *joint; /* NULL if each part is better planned by itself */
     ptrdiff_t bytes, share_bytes;
+    Cut cut; /* of a job that is not joint */
     bool streaming;
 } Work;
 
-static void copy_part_by_part(const Work *work, ptrdiff_t begin, ptrdiff_t end) {
-    const CopyJob *job = work->job;
-    ptrdiff_t slab = work->bytes / (ptrdiff_t)job->source->shape.dims[job->axis];
-    const Part *last = job->parts + job->part_count;
-    for (const Part *part = find_part(job->parts, job->part_count, begin / slab);
-         part < last && part->start * slab < end; part++) {
-        Nest nest;
-        plan_part(job, part, &nest);
-        ptrdiff_t offset = part->start * slab;
-        if (end - begin == work->bytes && !work->streaming && run_small_nest(&nest))
-            continue;
-        run_nest(&nest, larger(begin - offset, 0), smaller(end - offset, part->length * slab),
-                 work->streaming);
-    }
-}
-
-/* A share is a range of the job's bytes, which each nest maps to rows or columns of its own. */
 static void copy_share(const void *context, size_t share) {
     const Work *work = context;
     ptrdiff_t begin = (ptrdiff_t)share * work->share_bytes;
-    ptrdiff_t end = begin + smaller(work->share_bytes, work->bytes - begin);
     if (work->joint)
-        run_nest(work->joint, begin, end, work->streaming);
+        run_nest(work->joint, begin, begin + smaller(work->share_bytes, work->bytes - begin),
+                 work->streaming);
     else
-        copy_part_by_part(work, begin, end);
+        copy_box(work->job, work->cut, (ptrdiff_t)share,
+                 (BoxMode){work->streaming, work->bytes >= PREFETCHED_PERMUTATION_BYTES});
     if (work->streaming)
         active_kernels->fence();
 }
 
-static bool repays_threads(const Work *work) {
+/* The bytes of a plain copy that takes as long, or 0 if threads would not repay their cost. */
+static ptrdiff_t effort_to_share(const Work *work) {
+    const ptrdiff_t least = (ptrdiff_t)2 * BYTES_PER_THREAD;
+    if (work->bytes < least / PERMUTATION_EFFORT)
+        return 0;
+    bool is_slow = !work->joint && work->bytes < WAKE_BYTES && is_permuted(work->job);
+    ptrdiff_t effort = is_slow ? work->bytes * PERMUTATION_EFFORT : work->bytes;
     ptrdiff_t streams = work->joint ? count_streams(work->joint) : work->job->part_count;
-    return work->bytes >= (ptrdiff_t)2 * BYTES_PER_THREAD &&
-           work->bytes / SHARED_BYTES_PER_STREAM >= streams;
+    return effort >= least && work->bytes / SHARED_BYTES_PER_STREAM >= streams ? effort : 0;
+}
+
+static ptrdiff_t count_shares(ptrdiff_t bytes, int threads, ptrdiff_t smallest) {
+    ptrdiff_t each = bytes / threads;
+    return threads == 1 ? 1
+                        : threads * larger(smaller(SHARES_PER_THREAD, 1 + each / smallest),
+                                           each / LARGEST_SHARE);
 }
 
 void copy_parts(const CopyJob *job) {
     Nest nest;
     ptrdiff_t bytes = layout_bytes(job->source);
-    Work work = {job, plan_jointly(job, &nest) ? &nest : NULL, bytes, bytes,
-                 bytes >= streaming_bytes && active_kernels->stream_rows};
-    if (!repays_threads(&work)) {
+    Work work = {.job = job,
+                 .joint = plan_jointly(job, &nest) ? &nest : NULL,
+                 .bytes = bytes,
+                 .share_bytes = bytes,
+                 .cut = UNCUT,
+                 .streaming = bytes >= streaming_bytes && active_kernels->stream_rows};
+    ptrdiff_t effort = effort_to_share(&work);
+    if (!effort) {
         if (!work.joint || work.streaming || !run_small_nest(work.joint))
             copy_share(&work, 0);
         return;
     }
-    int threads = pool_threads_for((size_t)bytes);
-    ptrdiff_t shares = 1;
-    if (threads > 1) {
-        ptrdiff_t each = bytes / threads;
-        shares = threads * larger(smaller(SHARES_PER_THREAD, 1 + each / SMALLEST_SHARE),
-                                  each / LARGEST_SHARE);
+    int threads = pool_threads_for((size_t)effort);
+    ptrdiff_t shares = count_shares(bytes, threads, work.joint ? SMALLEST_SHARE : SMALLEST_BOX);
+    if (work.joint) {
         work.share_bytes = (bytes - 1) / shares + 1;
+        shares = (bytes - 1) / work.share_bytes + 1;
+    } else {
+        work.cut = choose_cut(job, shares, threads);
+        shares = work.cut.boxes;
     }
-    pool_run(copy_share, &work, (size_t)((bytes - 1) / work.share_bytes + 1), threads);
+    pool_run(copy_share, &work, (size_t)shares, threads);
 }

@@ -2,8 +2,6 @@
 
 #include <assert.h>
 
-enum { MOVE_COST = 5, SHORT_RUN = 2 * NARROW_TILE_ROWS };
-
 /* Tables that close the gaps between slots, by lane size and then at slot + used - 1. */
 static uint8_t packings[2][2 * MAX_LANE_BYTES][MAX_LANE_BYTES];
 
@@ -31,16 +29,15 @@ typedef struct {
 } Candidate;
 
 /* Fills reaches[n - 1] for the first n streams, as long as one load could serve them all. */
-static int measure_streams(const Nest *nest, const Stream *streams, int available, Reach *reaches) {
+static int measure_streams(const Stream *streams, int available, Reach *reaches) {
     Reach reach = {PTRDIFF_MAX, PTRDIFF_MIN, MAX_LANE_BYTES, 1, 0};
     int count = 0;
     for (; count < available && count < MAX_SLOTS; count++) {
         const Stream *stream = &streams[count];
-        ptrdiff_t first = stream->source_offset, width = stream_width(stream);
-        ptrdiff_t last = first + (stream->pieces - 1) * nest->columns.source_stride;
-        reach.low = smaller(reach.low, smaller(first, last));
-        reach.high = larger(reach.high, larger(first, last) + stream->piece);
-        if (!stream_is_dense(stream) || larger(reach.high - reach.low, width) > MAX_LANE_BYTES)
+        ptrdiff_t first = stream->source_offset, width = stream->width;
+        reach.low = smaller(reach.low, first);
+        reach.high = larger(reach.high, first + width);
+        if (!stream_is_dense(stream) || reach.high - reach.low > MAX_LANE_BYTES)
             break;
         reach.narrowest = (int)smaller(reach.narrowest, width);
         reach.widest = (int)larger(reach.widest, width);
@@ -112,13 +109,12 @@ static void charge_for_leftovers(Candidate *choice, int count) {
 
 static Candidate choose(const Stream *first, const Reach *reaches, int count, bool takes_the_rest,
                         ptrdiff_t pitch, ptrdiff_t rows) {
-    bool one_move = (first->piece & (first->piece - 1)) == 0;
-    Candidate best = {.stream_count = 1,
-                      .cost = (int)first->pieces * (one_move ? MOVE_COST : 3 * MOVE_COST / 2),
-                      .bytes = reaches[0].bytes};
+    Candidate best = {
+        .stream_count = 1, .cost = move_cost(first->width), .bytes = reaches[0].bytes};
     for (const Shuffler *const *shuffler = active_kernels->shufflers; *shuffler; shuffler++) {
         for (int stages = 0; 1 << stages <= MAX_SLOTS; stages++) {
             Candidate next = weigh(*shuffler, stages, reaches, count, pitch);
+            assert(!next.shuffler || (next.stream_count > 0 && next.stream_count <= MAX_SLOTS));
             if (next.shuffler && takes_the_rest)
                 charge_for_leftovers(&next, count);
             if (next.shuffler && is_cheaper(&next, &best) &&
@@ -134,12 +130,10 @@ static Candidate choose(const Stream *first, const Reach *reaches, int count, bo
 /* Writes where each byte of a stream's slot comes from; returns whether none of them moves. */
 static bool fill_slot(const Nest *nest, const Stream *stream, ptrdiff_t origin, int rows,
                       uint8_t *gather, int at) {
-    int width = (int)stream_width(stream), end = at + rows * width, next = at;
-    for (ptrdiff_t piece = 0; piece < stream->pieces; piece++)
-        for (ptrdiff_t i = 0; i < stream->piece; i++)
-            gather[next++] =
-                (uint8_t)(stream->source_offset - origin + piece * nest->columns.source_stride + i);
-    assert(width > 0 && next == at + width);
+    int width = (int)stream->width, end = at + rows * width, next = at;
+    assert(width > 0);
+    for (int i = 0; i < width; i++)
+        gather[next++] = (uint8_t)(stream->source_offset - origin + i);
     for (; next < end; next++)
         gather[next] = (uint8_t)(gather[next - width] + nest->rows.source_stride);
     while (at < end && gather[at] == at)
@@ -167,7 +161,7 @@ static void build(const Nest *nest, const Stream *streams, const Candidate *choi
     group->block_rows = block_rows(choice);
     group->margin_rows = margin_rows(choice, reach, magnitude(stride));
     for (int i = 0; i < choice->stream_count; i++) {
-        plan->widths[i] = (uint8_t)stream_width(&streams[i]);
+        plan->widths[i] = (uint8_t)streams[i].width;
         plan->gathers |= !fill_slot(nest, &streams[i], origin, rows, plan->gather, i * slot);
     }
 }
@@ -178,7 +172,7 @@ void plan_group(const Nest *nest, const Stream *streams, int available, ptrdiff_
     group->stream_count = 1;
     ptrdiff_t pitch = magnitude(nest->rows.source_stride);
     Reach reaches[MAX_SLOTS];
-    int count = pitch ? measure_streams(nest, streams, available, reaches) : 0;
+    int count = pitch ? measure_streams(streams, available, reaches) : 0;
     if (!count)
         return;
     Candidate choice = choose(streams, reaches, count, count == available, pitch, rows);
@@ -194,8 +188,8 @@ bool group_fits(const Group *group, const Stream *planned, const Stream *streams
     ptrdiff_t shift = streams->source_offset - planned->source_offset;
     for (int i = 0; i < group->stream_count; i++) {
         const Stream *a = &planned[i], *b = &streams[i];
-        if (a->source_offset + shift != b->source_offset || a->piece != b->piece ||
-            a->pieces != b->pieces || a->target_stride != b->target_stride)
+        if (a->source_offset + shift != b->source_offset || a->width != b->width ||
+            a->target_stride != b->target_stride)
             return false;
     }
     return true;

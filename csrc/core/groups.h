@@ -5,21 +5,16 @@
 #include "core/nest.h"
 #include "kernels/kernels.h"
 
-/* What each row gives to one target: `pieces` runs of `piece` bytes, a column apart in the source
- * and adjacent in the target. */
+/* The `width` bytes that each row gives to one target. */
 typedef struct {
     char *target;
     ptrdiff_t target_stride;
-    ptrdiff_t source_offset, piece, pieces;
+    ptrdiff_t source_offset, width;
     ptrdiff_t part_length;
 } Stream;
 
-static inline ptrdiff_t stream_width(const Stream *stream) {
-    return stream->piece * stream->pieces;
-}
-
 static inline bool stream_is_dense(const Stream *stream) {
-    return stream->target_stride == stream_width(stream);
+    return stream->target_stride == stream->width;
 }
 
 typedef struct {

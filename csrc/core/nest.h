@@ -1,20 +1,19 @@
 /* A copy as a nest of loops: outer loops, then rows, then columns.
  *
- * Every layout comes down to rows of the source that feed one or more streams, each written in
- * order. The parts of a narrow Split are streams, and so are the columns of a transposition. */
+ * The rows of the source feed one or more streams, each written in order. A stream is a part, or
+ * one index of the split axis where the target has other axes within that. */
 #ifndef ONNXSPLIT_NEST_H
 #define ONNXSPLIT_NEST_H
 
 #include <stdbool.h>
 
-#include "core/arithmetic.h"
 #include "core/copy.h"
+#include "core/loops.h"
 #include "core/tuning.h"
 
-/* One step moves a part's target by target_stride + target_scale * (the part's length). */
 typedef struct {
-    ptrdiff_t count, source_stride, target_stride, target_scale;
-} Loop;
+    ptrdiff_t begin, end;
+} Range;
 
 typedef struct {
     const char *source;
@@ -23,15 +22,16 @@ typedef struct {
     bool stream_per_column; /* else each part is one stream */
     const Part *parts;      /* ranges of the columns */
     ptrdiff_t part_count;
-    Part only_part;
     int outer_count;
     Loop outer[MAX_RANK]; /* innermost first. Each step of the first is a run of rows */
 } Nest;
 
-/* Plans all parts as one pass over the source, if their axis is the innermost in memory. */
+/* Plans all parts as one pass over the source, if their axis is the innermost in memory and the
+ * rows around it are in order. */
 bool plan_jointly(const CopyJob *job, Nest *nest);
 
-void plan_part(const CopyJob *job, const Part *part, Nest *nest);
+/* Plans one stream, to a part of length 1. Returns its bytes. */
+ptrdiff_t plan_rows(const Loops *loops, const char *source, const Part *part, Nest *nest);
 
 /* Copies the share of a nest that [begin, end) is of its bytes. Ranges that tile the whole write
  * every byte of the targets, and no two of them write the same byte. */

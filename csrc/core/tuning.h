@@ -28,12 +28,57 @@ enum {
  * of a shuffle 115 ns. Each limit is about where the set-up equals the moves that it serves. */
 enum {
     SHORT_INNER_LOOP = 8,
-    SHORT_LOOP = 16,
-    SMALL_TILE_ROWS = 160,
-    SMALL_TILE_BYTES = 1 * KIB,
+    SHORT_RUN = 2 * NARROW_TILE_ROWS,
     FEWEST_SHUFFLED_ROWS = 8,
     FEWEST_SHUFFLED_ITEMS = 1024, /* on the EPYC, where moves are cheaper, it is even at 1,600 */
     ITEMS_PER_PLAN = 1024,
+};
+
+/* Kernels. Costs are in quarter cycles, like those of each Shuffler. */
+enum {
+    MOVE_COST = 5,
+    GRID_COST = 1, /* what a move takes more if its place is read from a table */
+    /* From this width, and this many repeats of one item, the C library's memcpy repays its call.
+     */
+    MEMCPY_WIDTH = 4 * KIB,
+    FILL_COUNT = 128,
+    /* The CPU's own prefetcher does not keep up with many streams of stores. */
+    PREFETCHED_SLOTS = 8,
+    STORE_PREFETCH_BYTES = 128,
+};
+
+/* Permutations, all on the EPYC. Tiles of 8 to 64 KiB, and runs of 128 to 1,024 bytes, are within
+ * 3% of each other. */
+enum {
+    PERMUTED_TILE_BYTES = 16 * KIB,
+    SOURCE_RUN_BYTES = 512,
+    MOST_TILE_OFFSETS = 192, /* on each side: 6 KiB in all */
+    SOURCE_PREFERENCE = 2, /* kernels step along the source unless that side is this much shorter */
+    BLOCK_PLAN_COST = 2500, /* planning a block takes about 200 ns */
+    STEPS_PER_MARGIN = 24,  /* a margin is planned and copied apart, so it must be a small share */
+    MOST_WASTEFUL_BLOCKS = 7, /* up to which an odd number is too few to take in pairs */
+    /* Prefetching the next tile gains 20 to 60% on 10 MB, and loses up to 35% on 2 to 5 MB. */
+    PREFETCHED_PERMUTATION_BYTES = 6 * MIB,
+};
+
+/* What stays with the nest, which is up to twice as fast on long rows that are in order. */
+enum {
+    UNTILED_PIECE = 4 * CACHE_LINE,
+    FEWEST_JOINT_ROWS = 16,
+    SHORTEST_NESTED_RUN = 1 * KIB,        /* the bytes of one part's rows */
+    ADJACENT_PART_BYTES = 2 * CACHE_LINE, /* parts that begin closer than this share lines */
+};
+
+/* Boxes. Each is planned by itself, so boxes of 128 KiB lose 10% to those of 1 MiB. */
+enum {
+    SMALLEST_BOX = 1 * MIB,
+    BOX_RUN_BYTES = 4 * KIB,
+    EVEN_STEPS_PER_THREAD = 8,
+    /* Parts that lie closer than this take turns at boxes that fit in L2. */
+    INTERLEAVED_PART_BYTES = 512,
+    REUSED_BOX_BYTES = 256 * KIB,
+    /* A permuted byte takes about this many times as long, so two threads gain from 64 KiB. */
+    PERMUTATION_EFFORT = 3,
 };
 
 /* Threads. */
@@ -50,6 +95,9 @@ enum {
     /* Each share plans its own shuffles, so shares of 32 KiB cost 9% on copies that fit in L2. */
     SHARES_PER_THREAD = 8,
     SMALLEST_SHARE = 128 * KIB,
+    /* Shares meet at multiples of these, so that two threads seldom write to one cache line. */
+    COLUMN_GRAIN = 4 * CACHE_LINE,
+    WIDE_COLUMN_GRAIN = 4 * PAGE_BYTES,
     LARGEST_SHARE = 2 * MIB, /* about 0.15 ms, which bounds the wait for the last worker */
     SPIN_TIME = 200 * MICROSECONDS,
     /* A longer wait means that a worker lost its CPU. Running alone for 32 times as long keeps
@@ -74,6 +122,10 @@ enum {
     ASSUMED_CACHE_BYTES = 32 * MIB, /* where the system does not say */
     LARGEST_CACHE_SHARE = 64 * MIB, /* a larger cache is shared among many cores */
     STREAM_STRETCH = 2 * KIB,       /* 32 lines, of which the two at the ends may be partial */
+    /* A long stretch as four side by side is 6 to 10% faster on the Xeon, and up to 27% slower on
+       the EPYC. */
+    STREAM_WAYS = 4,
+    SHORTEST_STREAM_WAY = 2 * KIB,
 };
 
 /* Outputs. NumPy keeps 7 freed buffers of each size below 1 KiB. Beyond that it calls malloc, and

@@ -4,12 +4,14 @@
 #ifdef HAS_X86_KERNELS
 
 #include <immintrin.h>
+#include <string.h>
 
 #define KERNEL TARGET("avx2")
 #define COPY_ROWS avx2_copy_rows
+#define COPY_PIECES avx2_copy_pieces
 
 typedef __m256i Vector;
-enum { LANE_BYTES = 16, LANES = 2 };
+enum { LANE_BYTES = 16, LANES = 2, IS_MASKED = false };
 
 KERNEL static ALWAYS_INLINE Vector load_whole(const char *source) {
     return _mm256_loadu_si256((const Vector *)source);
@@ -63,19 +65,56 @@ KERNEL static ALWAYS_INLINE void store_packed(char *target, Vector vector, ptrdi
     _mm_storeu_si128((__m128i *)(target + lane_used), _mm256_extracti128_si256(vector, 1));
 }
 
+KERNEL static ALWAYS_INLINE __m128i load_ends(const char *source, int bytes, int end) {
+    const char *last = source + bytes - end;
+    if (end == LANE_BYTES)
+        return _mm_loadu_si128((const __m128i *)source);
+    if (end > SHORTEST_END)
+        return _mm_unpacklo_epi64(_mm_loadl_epi64((const __m128i *)source),
+                                  _mm_loadl_epi64((const __m128i *)last));
+    int32_t low, high;
+    memcpy(&low, source, sizeof low);
+    memcpy(&high, last, sizeof high);
+    return _mm_unpacklo_epi32(_mm_cvtsi32_si128(low), _mm_cvtsi32_si128(high));
+}
+
+KERNEL static ALWAYS_INLINE Vector load_exactly(const char *first, ptrdiff_t distance, int bytes,
+                                                int end) {
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(load_ends(first, bytes, end)),
+                                   load_ends(first + distance, bytes, end), 1);
+}
+
+KERNEL static ALWAYS_INLINE void store_exactly(char *target, Vector vector, int index, int bytes,
+                                               int end) {
+    __m128i lane = index ? _mm256_extracti128_si256(vector, 1) : _mm256_castsi256_si128(vector);
+    char *last = target + bytes - end;
+    if (end == LANE_BYTES) {
+        _mm_storeu_si128((__m128i *)target, lane);
+    } else if (end > SHORTEST_END) {
+        _mm_storel_epi64((__m128i *)target, lane);
+        _mm_storel_epi64((__m128i *)last, _mm_unpackhi_epi64(lane, lane));
+    } else {
+        int32_t low = _mm_cvtsi128_si32(lane), high = _mm_extract_epi32(lane, 1);
+        memcpy(target, &low, sizeof low);
+        memcpy(last, &high, sizeof high);
+    }
+}
+
+#include "kernels/block_template.h"
 #include "kernels/rows_template.h"
 #include "kernels/shuffle_template.h"
 
-/* Streams the whole lines of `size` bytes, and returns their size. A long stretch as four side by
- * side is 6 to 10% faster on a Xeon (Ice Lake), and up to 27% slower on an EPYC (Zen 5). */
+/* Streams the whole lines of `size` bytes, and returns their size. */
 KERNEL static ALWAYS_INLINE ptrdiff_t stream_lines(char *target, const char *source,
                                                    ptrdiff_t size) {
-    enum { WAYS = 4, SHORTEST_WAY = 2048 };
-    ptrdiff_t way = size / WAYS >= SHORTEST_WAY && CPU_IS_INTEL ? size / WAYS / 64 * 64 : 0, at = 0;
+    ptrdiff_t way = size / STREAM_WAYS >= SHORTEST_STREAM_WAY && CPU_IS_INTEL
+                        ? size / STREAM_WAYS / 64 * 64
+                        : 0,
+              at = 0;
     for (; at < way; at += 64)
-        for (int i = 0; i < WAYS; i++)
+        for (int i = 0; i < STREAM_WAYS; i++)
             stream64(target + at + i * way, source + at + i * way);
-    for (at = WAYS * way; at + 64 <= size; at += 64)
+    for (at = STREAM_WAYS * way; at + 64 <= size; at += 64)
         stream64(target + at, source + at);
     return at;
 }
@@ -116,6 +155,15 @@ const Shuffler avx2_shuffler = {
     .shuffle_cost = 2,
     .store_cost = 6,
     .packed_store_cost = 12,
+};
+
+const Permuter avx2_permuter = {
+    .permute = permute,
+    .lane_bytes = LANE_BYTES,
+    .lanes = LANES,
+    .is_masked = IS_MASKED,
+    .costs =
+        {.block = 6, .load = 4, .partial_load = 9, .shuffle = 1, .store = 7, .partial_store = 14},
 };
 
 #endif

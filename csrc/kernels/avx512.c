@@ -10,7 +10,7 @@
 #define KERNEL TARGET("avx512f,avx512bw,avx512vl,avx512vbmi")
 
 typedef __m512i Vector;
-enum { LANE_BYTES = 64, LANES = 1 };
+enum { LANE_BYTES = 64, LANES = 1, IS_MASKED = true };
 
 KERNEL static ALWAYS_INLINE Vector load_lanes(const char *first, ptrdiff_t distance) {
     (void)distance;
@@ -48,6 +48,23 @@ KERNEL static ALWAYS_INLINE void store_packed(char *target, Vector vector, ptrdi
     _mm512_mask_storeu_epi8(target, UINT64_MAX >> (LANE_BYTES - lane_used), vector);
 }
 
+KERNEL static ALWAYS_INLINE Vector load_exactly(const char *first, ptrdiff_t distance, int bytes,
+                                                int end) {
+    if (end == LANE_BYTES)
+        return load_lanes(first, distance);
+    return _mm512_maskz_loadu_epi8(UINT64_MAX >> (LANE_BYTES - bytes), first);
+}
+
+KERNEL static ALWAYS_INLINE void store_exactly(char *target, Vector vector, int lane, int bytes,
+                                               int end) {
+    (void)lane;
+    if (end == LANE_BYTES)
+        store_whole(target, vector);
+    else
+        store_packed(target, vector, bytes);
+}
+
+#include "kernels/block_template.h"
 #include "kernels/shuffle_template.h"
 
 const Shuffler avx512_shuffler = {
@@ -59,6 +76,15 @@ const Shuffler avx512_shuffler = {
     .shuffle_cost = 4,
     .store_cost = 3,
     .packed_store_cost = 10,
+};
+
+const Permuter avx512_permuter = {
+    .permute = permute,
+    .lane_bytes = LANE_BYTES,
+    .lanes = LANES,
+    .is_masked = IS_MASKED,
+    .costs =
+        {.block = 6, .load = 4, .partial_load = 4, .shuffle = 2, .store = 6, .partial_store = 7},
 };
 
 #endif

@@ -32,6 +32,8 @@
 
 #if defined(HAS_ADDRESS_SANITIZER) || defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>
+#undef UNROLL /* unrolled kernels take minutes to instrument */
+#define UNROLL(times)
 #define MARK_USABLE(start, size) ASAN_UNPOISON_MEMORY_REGION(start, size)
 #define MARK_UNUSABLE(start, size) ASAN_POISON_MEMORY_REGION(start, size)
 #else

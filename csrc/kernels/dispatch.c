@@ -1,16 +1,23 @@
 /* The kernel sets, and which of them the CPU and the operating system support. */
 #include "kernels/kernels.h"
 
-static const KernelSet portable_kernels = {.name = "portable", .copy_rows = portable_copy_rows};
+static const KernelSet portable_kernels = {
+    .name = "portable", .copy_rows = portable_copy_rows, .copy_pieces = portable_copy_pieces};
 
 const KernelSet *active_kernels = &portable_kernels;
 
 #ifdef HAS_X86_KERNELS
 
-static const KernelSet avx2_kernels = {
-    "avx2", avx2_copy_rows, avx2_stream_rows, avx2_fence, {&avx2_shuffler}};
-static const KernelSet avx512_kernels = {
-    "avx512", avx2_copy_rows, avx2_stream_rows, avx2_fence, {&avx512_shuffler, &avx2_shuffler}};
+static const KernelSet avx2_kernels = {"avx2",           avx2_copy_rows, avx2_copy_pieces,
+                                       avx2_stream_rows, avx2_fence,     {&avx2_shuffler},
+                                       {&avx2_permuter}};
+static const KernelSet avx512_kernels = {"avx512",
+                                         avx2_copy_rows,
+                                         avx2_copy_pieces,
+                                         avx2_stream_rows,
+                                         avx2_fence,
+                                         {&avx512_shuffler, &avx2_shuffler},
+                                         {&avx512_permuter, &avx2_permuter}};
 
 #ifdef __GNUC__
 static bool has_avx2(void) {
@@ -53,8 +60,11 @@ const KernelSet *const *available_kernels(void) {
 #else
 
 #ifdef HAS_NEON_KERNELS
-static const KernelSet neon_kernels = {
-    .name = "neon", .copy_rows = portable_copy_rows, .shufflers = {&neon_shuffler}};
+static const KernelSet neon_kernels = {.name = "neon",
+                                       .copy_rows = portable_copy_rows,
+                                       .copy_pieces = portable_copy_pieces,
+                                       .shufflers = {&neon_shuffler},
+                                       .permuters = {&neon_permuter}};
 #endif
 
 const KernelSet *const *available_kernels(void) {

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "core/tuning.h"
 #include "kernels/compiler.h"
 
 enum { MAX_LANE_BYTES = 64, MAX_SLOTS = 16 };
@@ -46,6 +47,60 @@ typedef struct {
 } Shuffler;
 
 typedef struct {
+    ptrdiff_t source, target;
+} Offset;
+
+/* The places that are the sum of an inner and an outer offset. Neither list is empty. */
+typedef struct {
+    char *target;
+    const char *source;
+    const Offset *inner, *outer;
+    ptrdiff_t inner_count, outer_count;
+    bool inner_is_even; /* whether the inner offsets are multiples of the second one */
+    Offset ahead;       /* from here to the grid that comes next, to prefetch it; or zeros */
+} Grid;
+
+/* A block of a permutation takes the same three steps as a ShufflePlan, but its loads and stores
+ * may lie anywhere, and touch only their `load_bytes` and `store_bytes`. */
+typedef struct {
+    uint8_t gather[MAX_LANE_BYTES], pack[MAX_LANE_BYTES];
+    ptrdiff_t loads[MAX_SLOTS], stores[MAX_SLOTS];
+    Offset next_lane; /* where a second lane does the same */
+    int slots, store_count, load_bytes, store_bytes;
+    bool only_transposes;
+} BlockPlan;
+
+/* Without masks, part of a 16-byte lane is moved as two ends, which may overlap in memory and lie
+ * side by side in the lane. */
+enum { SHORTEST_END = 4 };
+
+static inline int end_bytes(int bytes) {
+    return bytes > 2 * SHORTEST_END ? 2 * SHORTEST_END : SHORTEST_END;
+}
+
+typedef void BlockKernel(const BlockPlan *plan, const Grid *grid);
+
+/* Quarter cycles for each register, and for the loop around a block. */
+typedef struct {
+    int block, load, partial_load, shuffle, store, partial_store;
+} BlockCosts;
+
+typedef struct {
+    BlockKernel *permute;
+    int lane_bytes, lanes;
+    bool is_masked; /* whether it can move part of a lane at once */
+    BlockCosts costs;
+} Permuter;
+
+/* Copies `width` bytes at each place of the grid. */
+typedef void PiecesKernel(const Grid *grid, ptrdiff_t width);
+
+/* What a plain move costs, in a Shuffler's units. */
+static inline int move_cost(ptrdiff_t width) {
+    return width & (width - 1) ? 3 * MOVE_COST / 2 : MOVE_COST;
+}
+
+typedef struct {
     ptrdiff_t count, source_stride, target_stride;
 } Steps;
 
@@ -66,15 +121,19 @@ typedef void StreamKernel(char *target, const char *source, ptrdiff_t source_str
 typedef struct {
     const char *name;
     RowsKernel *copy_rows;
+    PiecesKernel *copy_pieces;
     StreamKernel *stream_rows; /* may be NULL */
     void (*fence)(void);       /* makes streaming stores visible to other threads */
     const Shuffler *shufflers[3];
+    const Permuter *permuters[3];
 } KernelSet;
 
 RowsKernel portable_copy_rows, avx2_copy_rows;
+PiecesKernel portable_copy_pieces, avx2_copy_pieces;
 StreamKernel avx2_stream_rows;
 void avx2_fence(void);
 extern const Shuffler avx2_shuffler, avx512_shuffler, neon_shuffler;
+extern const Permuter avx2_permuter, avx512_permuter, neon_permuter;
 
 /* The sets that this CPU can run, from slowest to fastest, then NULL. */
 const KernelSet *const *available_kernels(void);

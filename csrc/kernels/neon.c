@@ -5,11 +5,12 @@
 #ifdef HAS_NEON_KERNELS
 
 #include <arm_neon.h>
+#include <string.h>
 
 #define KERNEL
 
 typedef uint8x16_t Vector;
-enum { LANE_BYTES = 16, LANES = 1 };
+enum { LANE_BYTES = 16, LANES = 1, IS_MASKED = false };
 
 static ALWAYS_INLINE Vector load_table(const uint8_t *bytes) {
     return vld1q_u8(bytes);
@@ -46,6 +47,36 @@ static ALWAYS_INLINE void store_packed(char *target, Vector vector, ptrdiff_t la
     store_whole(target, vector);
 }
 
+static ALWAYS_INLINE Vector load_exactly(const char *first, ptrdiff_t distance, int bytes,
+                                         int end) {
+    const uint8_t *source = (const uint8_t *)first, *last = source + bytes - end;
+    if (end == LANE_BYTES)
+        return load_lanes(first, distance);
+    if (end > SHORTEST_END)
+        return vcombine_u8(vld1_u8(source), vld1_u8(last));
+    uint32_t low, high;
+    memcpy(&low, source, sizeof low);
+    memcpy(&high, last, sizeof high);
+    return vreinterpretq_u8_u32(vsetq_lane_u32(high, vdupq_n_u32(low), 1));
+}
+
+static ALWAYS_INLINE void store_exactly(char *target, Vector vector, int lane, int bytes, int end) {
+    (void)lane;
+    uint8_t *last = (uint8_t *)target + bytes - end;
+    if (end == LANE_BYTES) {
+        store_whole(target, vector);
+    } else if (end > SHORTEST_END) {
+        vst1_u8((uint8_t *)target, vget_low_u8(vector));
+        vst1_u8(last, vget_high_u8(vector));
+    } else {
+        uint32_t low = vgetq_lane_u32(vreinterpretq_u32_u8(vector), 0);
+        uint32_t high = vgetq_lane_u32(vreinterpretq_u32_u8(vector), 1);
+        memcpy(target, &low, sizeof low);
+        memcpy(last, &high, sizeof high);
+    }
+}
+
+#include "kernels/block_template.h"
 #include "kernels/shuffle_template.h"
 
 const Shuffler neon_shuffler = {
@@ -56,6 +87,15 @@ const Shuffler neon_shuffler = {
     .shuffle_cost = 1,
     .store_cost = 3,
     .packed_store_cost = 5,
+};
+
+const Permuter neon_permuter = {
+    .permute = permute,
+    .lane_bytes = LANE_BYTES,
+    .lanes = LANES,
+    .is_masked = IS_MASKED,
+    .costs =
+        {.block = 6, .load = 2, .partial_load = 4, .shuffle = 1, .store = 3, .partial_store = 6},
 };
 
 #endif

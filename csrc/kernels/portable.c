@@ -5,6 +5,7 @@
 
 #define KERNEL
 #define COPY_ROWS portable_copy_rows
+#define COPY_PIECES portable_copy_pieces
 
 static inline void move32(char *target, const char *source) {
     memcpy(target, source, 32);

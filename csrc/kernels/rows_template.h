@@ -1,9 +1,6 @@
-/* Defines a RowsKernel. The including file defines its name, COPY_ROWS, and KERNEL (function
- * attributes), move32 and move64. */
+/* Defines a RowsKernel and a PiecesKernel. The including file defines their names, COPY_ROWS and
+ * COPY_PIECES, and KERNEL (function attributes), move32 and move64. */
 #include <string.h>
-
-/* From this width, and this many repeats of one item, the C library's memcpy is worth its call. */
-enum { MEMCPY_WIDTH = 4096, FILL_COUNT = 128 };
 
 KERNEL static ALWAYS_INLINE void move(char *target, const char *source, int size) {
     if (size == 64)
@@ -37,8 +34,8 @@ KERNEL static ALWAYS_INLINE void copy_row(char *target, const char *source, ptrd
         move(target + width - size, source + width - size, size);
 }
 
-KERNEL static ALWAYS_INLINE void copy_grid(char *target, const char *source, ptrdiff_t width,
-                                           Steps inner, Steps outer, int size, Method method) {
+KERNEL static ALWAYS_INLINE void copy_steps(char *target, const char *source, ptrdiff_t width,
+                                            Steps inner, Steps outer, int size, Method method) {
     for (; outer.count--; target += outer.target_stride, source += outer.source_stride) {
         char *to = target;
         const char *from = source;
@@ -57,6 +54,27 @@ KERNEL static ALWAYS_INLINE void copy_grid(char *target, const char *source, ptr
     }
 }
 
+KERNEL static ALWAYS_INLINE void copy_grid(Grid grid, ptrdiff_t width, int size, Method method) {
+    const Offset *end = grid.inner + grid.inner_count;
+    for (const Offset *outer = grid.outer; outer < grid.outer + grid.outer_count; outer++) {
+        char *target = grid.target + outer->target;
+        const char *source = grid.source + outer->source;
+        if (grid.inner_is_even) { /* reading the offsets would double the time of a short move */
+            Steps inner = {grid.inner_count, grid.inner[1].source, grid.inner[1].target};
+            copy_steps(target, source, width, inner, (Steps){1, 0, 0}, size, method);
+            continue;
+        }
+        const Offset *at = grid.inner;
+        for (; method <= TWO_MOVES && size <= 16 && end - at >= 4; at += 4) {
+            UNROLL(4)
+            for (int i = 0; i < 4; i++)
+                copy_row(target + at[i].target, source + at[i].source, width, size, method);
+        }
+        for (; at < end; at++)
+            copy_row(target + at->target, source + at->source, width, size, method);
+    }
+}
+
 /* Repeats a broadcast item by doubling what is already written. */
 static void fill_grid(char *target, const char *source, ptrdiff_t width, ptrdiff_t count,
                       Steps outer) {
@@ -70,12 +88,21 @@ static void fill_grid(char *target, const char *source, ptrdiff_t width, ptrdiff
     }
 }
 
-/* One function for each way, so that a call sets up only the loop that it runs. */
+typedef struct {
+    RowsKernel *rows;
+    PiecesKernel *pieces;
+} Copier;
+
+/* Functions for each way, so that a call sets up only the loop that it runs. */
 #define DEFINE_COPY(name, size, method)                                                            \
-    KERNEL static void name(char *target, const char *source, ptrdiff_t width, const Steps *inner, \
-                            const Steps *outer) {                                                  \
-        copy_grid(target, source, width, *inner, *outer, size, method);                            \
-    }
+    KERNEL static void name##_rows(char *target, const char *source, ptrdiff_t width,              \
+                                   const Steps *inner, const Steps *outer) {                       \
+        copy_steps(target, source, width, *inner, *outer, size, method);                           \
+    }                                                                                              \
+    KERNEL static void name##_pieces(const Grid *grid, ptrdiff_t width) {                          \
+        copy_grid(*grid, width, size, method);                                                     \
+    }                                                                                              \
+    static const Copier name = {name##_rows, name##_pieces};
 #define DEFINE_COPIES(size)                                                                        \
     DEFINE_COPY(copy_##size, size, ONE_MOVE) DEFINE_COPY(copy_over_##size, size, TWO_MOVES)
 DEFINE_COPY(copy_1, 1, ONE_MOVE)
@@ -88,12 +115,13 @@ DEFINE_COPIES(64)
 DEFINE_COPY(copy_long, 64, MANY_MOVES)
 DEFINE_COPY(copy_very_long, 64, LIBRARY_CALL)
 
-static RowsKernel *copy_for_width(ptrdiff_t width) {
-    static RowsKernel *const exact[] = {copy_1, copy_2, copy_4, copy_8, copy_16, copy_32, copy_64};
-    static RowsKernel *const over[] = {NULL,         copy_over_2,  copy_over_4, copy_over_8,
-                                       copy_over_16, copy_over_32, copy_over_64};
+static const Copier *copier_for_width(ptrdiff_t width) {
+    static const Copier *const exact[] = {&copy_1,  &copy_2,  &copy_4, &copy_8,
+                                          &copy_16, &copy_32, &copy_64};
+    static const Copier *const over[] = {NULL,          &copy_over_2,  &copy_over_4, &copy_over_8,
+                                         &copy_over_16, &copy_over_32, &copy_over_64};
     if (width > 128)
-        return width >= MEMCPY_WIDTH ? copy_very_long : copy_long;
+        return width >= MEMCPY_WIDTH ? &copy_very_long : &copy_long;
     int power =
         (width >= 2) + (width >= 4) + (width >= 8) + (width >= 16) + (width >= 32) + (width >= 64);
     return (width == 1 << power ? exact : over)[power];
@@ -105,5 +133,9 @@ void COPY_ROWS(char *target, const char *source, ptrdiff_t width, const Steps *i
         width <= 16)
         fill_grid(target, source, width, inner->count, *outer);
     else
-        copy_for_width(width)(target, source, width, inner, outer);
+        copier_for_width(width)->rows(target, source, width, inner, outer);
+}
+
+void COPY_PIECES(const Grid *grid, ptrdiff_t width) {
+    copier_for_width(width)->pieces(grid, width);
 }

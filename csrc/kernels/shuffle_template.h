@@ -1,30 +1,10 @@
-/* Defines `shuffle`, the ShuffleKernel that kernels.h describes. The including file defines KERNEL
- * (function attributes), the type Vector, the constants LANE_BYTES and LANES, and:
+/* Defines `shuffle`, the ShuffleKernel that kernels.h describes. The including file defines what
+ * transpose_template.h needs, and:
  *
- *   load_lanes(first, distance)    one lane from every `distance` bytes
- *   load_table(bytes)              the same lane-sized table in every lane
- *   look_up(vector, table)         permutes the bytes within each lane
- *   zip(a, b, slot_bytes, high)    interleaves the slots of the low or high half of each lane
+ *   load_lanes(first, distance)        one lane from every `distance` bytes
  *   store_whole(target, vector)
  *   store_packed(target, vector, n)    the first n bytes of each lane, end to end */
-
-/* The CPU's own prefetcher does not keep up with many streams of stores. */
-enum { PREFETCHED_SLOTS = 8, STORE_PREFETCH_BYTES = 128 };
-
-/* Zipping vector i with vector i + slots / 2, log2(slots) times over, is a transposition. */
-KERNEL static ALWAYS_INLINE void transpose(Vector *vectors, int slots) {
-    int stages = (slots > 1) + (slots > 2) + (slots > 4) + (slots > 8);
-    UNROLL(4)
-    for (int stage = 0; stage < stages; stage++) {
-        Vector zipped[MAX_SLOTS];
-        UNROLL(16)
-        for (int i = 0; i < slots; i++)
-            zipped[i] = zip(vectors[i / 2], vectors[i / 2 + slots / 2], LANE_BYTES / slots, i % 2);
-        UNROLL(16)
-        for (int i = 0; i < slots; i++)
-            vectors[i] = zipped[i];
-    }
-}
+#include "kernels/transpose_template.h"
 
 KERNEL static ALWAYS_INLINE void load_block(Vector *vectors, const char *source,
                                             ptrdiff_t load_stride, int slots, bool gathers,

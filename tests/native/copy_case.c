@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/box.h"
 #include "core/nest.h"
 #include "kernels/kernels.h"
 
@@ -58,6 +59,17 @@ static void run_in_shares(const CopyCase *test, const Nest *nest, ptrdiff_t byte
     }
 }
 
+/* Any axis must do for a cut, whichever one the engine would choose. */
+static void run_in_boxes(const CopyCase *test, const CopyJob *job) {
+    int axis = test->misalignment % job->source->shape.rank;
+    Cut cut = {axis, smaller(test->shares, (ptrdiff_t)job->source->shape.dims[axis])};
+    if (test->shares == 3)
+        cut = choose_cut(job, test->shares, 2);
+    for (ptrdiff_t box = cut.boxes; box--;)
+        copy_box(job, cut, box,
+                 (BoxMode){test->streaming && active_kernels->stream_rows, test->streaming});
+}
+
 static void verify_part(const CopyCase *test, const Part *part) {
     const Layout *source = &test->source;
     ptrdiff_t index[MAX_RANK] = {0}, item = source->item_size;
@@ -105,16 +117,12 @@ void run_case(CopyCase *test) {
         strides[i] = stride;
     CopyJob job = {source, test->axis, parts, part_count, test->target_step > 1 ? strides : NULL};
     Nest nest;
-    if (test->shares == 0) {
+    if (test->shares == 0)
         copy_parts(&job);
-    } else if (plan_jointly(&job, &nest)) {
+    else if (test->shares < ONLY_BOXES && plan_jointly(&job, &nest))
         run_in_shares(test, &nest, bytes);
-    } else {
-        for (int i = 0; i < part_count; i++) {
-            plan_part(&job, &parts[i], &nest);
-            run_in_shares(test, &nest, slab * parts[i].length);
-        }
-    }
+    else
+        run_in_boxes(test, &job);
     for (int i = 0; i < part_count; i++) {
         verify_part(test, &parts[i]);
         for (int at = 0; at < FENCE_BYTES; at++)
@@ -127,8 +135,8 @@ static void draw_layout(Dice *dice, ptrdiff_t most_bytes, Layout *source) {
     static const ptrdiff_t longest[] = {2, 5, 5, 20, 70, 300, 3000};
     static const ptrdiff_t steps[] = {1, 1, 1, 1, 1, 1, 1, 1, -1, -1, 2, -2, 3, 0};
     source->item_size = item_sizes[roll(dice, 10)];
-    int rank = source->shape.rank = 1 + (int)roll(dice, 4), order[4] = {0, 1, 2, 3};
-    if (roll(dice, 3) == 0) {
+    int rank = source->shape.rank = 1 + (int)roll(dice, 6), order[6] = {0, 1, 2, 3, 4, 5};
+    if (roll(dice, 2) == 0) {
         for (int i = 1; i < rank; i++) {
             int other = (int)roll(dice, i + 1);
             order[i] = order[other];
@@ -160,6 +168,6 @@ void draw_case(Dice *dice, ptrdiff_t most_bytes, CopyCase *drawn) {
     drawn->target_step = drawn->part_count == 1 && roll(dice, 5) == 0 ? 2 : 1;
     drawn->at_end = roll(dice, 2);
     drawn->misalignment = roll(dice, 2) ? 0 : (int)roll(dice, 64);
-    drawn->shares = (int)roll(dice, 6);
+    drawn->shares = (int)roll(dice, ONLY_BOXES + 1);
     drawn->streaming = roll(dice, 3) == 0;
 }

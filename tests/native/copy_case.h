@@ -9,6 +9,9 @@
 
 enum { MOST_CASE_PARTS = 150, MOST_CASE_BYTES = 1 << 20 };
 
+/* With this many shares, a case is cut into boxes even if its parts could be one nest. */
+enum { ONLY_BOXES = 6 };
+
 typedef struct {
     Layout source; /* `data` is set by run_case */
     int axis, part_count;

@@ -49,6 +49,45 @@ static void sweep_rows(void) {
             run_rows(2, 2, times * width, 0, width % 2 * width % 64);
 }
 
+/* Dense `counts`, innermost first, with the target's axes in another `order`. */
+static void run_permuted(ptrdiff_t item_size, const ptrdiff_t *counts, const int *order,
+                         int variant) {
+    CopyCase test = {.source = {NULL, item_size, {3, {0}}, {0}},
+                     .part_count = 1,
+                     .target_step = 1,
+                     .at_end = variant & 1,
+                     .shares = 1};
+    ptrdiff_t stride = item_size;
+    for (int i = 0; i < 3; stride *= counts[i++]) {
+        test.source.shape.dims[order[i]] = counts[i];
+        test.source.strides[order[i]] = (variant >> 1 == i + 1 ? -stride : stride);
+    }
+    test.lengths[0] = (ptrdiff_t)test.source.shape.dims[0];
+    run_case(&test);
+    cases_run++;
+}
+
+/* Two short axes of every length that a block treats differently, and one with room for a margin.
+ */
+static void sweep_blocks(void) {
+    static const ptrdiff_t item_sizes[] = {1, 2, 3, 4, 8, 16};
+    static const ptrdiff_t shorts[] = {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33};
+    static const int orders[][3] = {{2, 1, 0}, {2, 0, 1}, {1, 2, 0},
+                                    {1, 0, 2}, {0, 2, 1}, {0, 1, 2}};
+    enum { SHORTS = sizeof shorts / sizeof *shorts };
+    Dice dice = {0};
+    for (size_t item = 0; item < sizeof item_sizes / sizeof *item_sizes; item++)
+        for (int pair = 0; pair < SHORTS * SHORTS; pair++)
+            for (int longest = 0; longest < 3; longest++)
+                for (size_t order = 0; order < sizeof orders / sizeof *orders; order++) {
+                    ptrdiff_t counts[3], a = shorts[pair / SHORTS], b = shorts[pair % SHORTS];
+                    counts[longest] = 24 + 2000 / (a * b) + roll(&dice, 32);
+                    counts[(longest + 1) % 3] = a;
+                    counts[(longest + 2) % 3] = b;
+                    run_permuted(item_sizes[item], counts, orders[order], (int)roll(&dice, 8));
+                }
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     long random_cases = strtol(argv[1], NULL, 10);
@@ -58,6 +97,7 @@ int main(int argc, char **argv) {
         cases_run = 0;
         sweep_shuffles();
         sweep_rows();
+        sweep_blocks();
         for (long seed = 0; seed < random_cases; seed++, cases_run++) {
             Dice dice = {.state = (uint64_t)seed};
             CopyCase test;

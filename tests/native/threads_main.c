@@ -40,9 +40,22 @@ static void run_copy(Dice *dice) {
     }
 }
 
+/* Blocks overlap, so boxes must keep two threads from writing one byte. */
+static void run_transposition(Dice *dice) {
+    ptrdiff_t columns = 17 + roll(dice, 300), rows = (ptrdiff_t)sizeof source / columns;
+    const char *flat = (const char *)source;
+    Layout layout = {(char *)source, 1, {2, {columns, rows}}, {1, columns}};
+    Part whole = {cache_allocate(sizeof source), 0, columns};
+    copy_parts(&(CopyJob){&layout, 0, &whole, 1, NULL});
+    for (ptrdiff_t at = 0; at < columns * rows; at += 97)
+        CHECK(whole.data[at] == flat[at % rows * columns + at / rows]);
+    cache_free(whole.data);
+}
+
 static void *call_repeatedly(void *dice) {
     for (int round = 0; round < ROUNDS; round++) {
         run_copy(dice);
+        run_transposition(dice);
         for (int i = 0; i < 10; i++)
             run_counting_job(dice);
         pool_set_thread_count((int)roll(dice, 6));

@@ -1,70 +1,8 @@
+/* Runs a band's tiles, with ordinary or streaming stores. */
 #include "core/band.h"
 
 #include <assert.h>
 #include <string.h>
-
-#define UNTILED (PTRDIFF_MAX / 2)
-
-static const Group ROW_BY_ROW = {.stream_count = 1};
-
-static void plan_groups(Band *band, ptrdiff_t total_rows) {
-    const Nest *nest = band->nest;
-    ptrdiff_t items = total_rows * band->stream_count;
-    ptrdiff_t affordable = items < FEWEST_SHUFFLED_ITEMS ? 0 : 2 + items / ITEMS_PER_PLAN;
-    for (int at = 0, previous = 0, planned = 0; at < band->stream_count;
-         previous = at, at += band->group_at[at]->stream_count) {
-        const Stream *streams = &band->streams[at];
-        int available = band->stream_count - at;
-        if (at &&
-            group_fits(band->group_at[previous], &band->streams[previous], streams, available)) {
-            band->group_at[at] = band->group_at[previous];
-        } else if (planned < affordable && streams->piece <= MAX_LANE_BYTES) {
-            Group *group = &band->groups[planned++];
-            plan_group(nest, streams, available, smaller(total_rows, nest->rows.count), group);
-            band->group_at[at] = group;
-        } else {
-            band->group_at[at] = &ROW_BY_ROW;
-        }
-    }
-}
-
-/* `pitch` is what one row takes of the cache, and `narrowest` the least piece of a stream. */
-static ptrdiff_t count_tile_rows(const Band *band, ptrdiff_t total_rows, ptrdiff_t narrowest,
-                                 ptrdiff_t pitch) {
-    bool is_wide = narrowest >= CACHE_LINE;
-    if (band->is_one_pass && (is_wide || !band->stage))
-        return UNTILED;
-    if (is_wide) {
-        /* One or two whole lines a row lose 10% by long runs, and whole pages up to 45%. */
-        bool needs_long_runs = !band->stage && narrowest != CACHE_LINE &&
-                               narrowest != (ptrdiff_t)2 * CACHE_LINE && narrowest < PAGE_BYTES &&
-                               total_rows * pitch >= WIDE_TILE_BYTES;
-        return larger((needs_long_runs ? WIDE_TILE_BYTES : TILE_BYTES) / pitch, 1);
-    }
-    ptrdiff_t ample = smaller(AMPLE_TILE_ROWS, LARGEST_TILE_BYTES / pitch);
-    ptrdiff_t rows =
-        band->is_one_pass ? STAGED_TILE_BYTES / pitch : larger(TILE_BYTES / pitch, ample);
-    return larger(rows - rows % NARROW_TILE_ROWS, NARROW_TILE_ROWS);
-}
-
-void plan_band(Band *band, ptrdiff_t total_rows) {
-    plan_groups(band, total_rows);
-    const Group *group = band->group_at[0];
-    const Stream *streams = band->streams;
-    ptrdiff_t row_bytes = 0, narrowest = PTRDIFF_MAX;
-    for (int i = 0; i < band->stream_count; i++) {
-        row_bytes += stream_width(&streams[i]);
-        narrowest = smaller(narrowest, streams[i].piece);
-    }
-    assert(row_bytes > 0);
-    band->is_one_pass =
-        group->stream_count == band->stream_count && (group->shuffler || streams->pieces == 1);
-    ptrdiff_t stride = band->nest->rows.source_stride;
-    ptrdiff_t pitch = larger(row_bytes, smaller(magnitude(stride), row_bytes + CACHE_LINE));
-    band->tile_rows = count_tile_rows(band, total_rows, narrowest, pitch);
-    band->looks_ahead = band->stage && stride == pitch &&
-                        band->tile_rows <= LARGEST_TILE_BYTES / pitch && pitch <= TILE_BYTES / 2;
-}
 
 /* Copies the rows of a tile from `first_row` on, for the stream that is the tile's `index`. */
 static void copy_stream(const Nest *nest, const Stream *streams, int index, const Tile *tile,
@@ -77,11 +15,9 @@ static void copy_stream(const Nest *nest, const Stream *streams, int index, cons
                          first_row * rows.source_stride;
     /* The tile is in cache, so the longer loop may as well be the inner one. */
     bool across =
-        rows.count < SHORT_INNER_LOOP && rows.count < runs.count && stream->piece < CACHE_LINE;
-    for (ptrdiff_t piece = 0; piece < stream->pieces; piece++)
-        active_kernels->copy_rows(target + piece * stream->piece,
-                                  source + piece * nest->columns.source_stride, stream->piece,
-                                  across ? &runs : &rows, across ? &rows : &runs);
+        rows.count < SHORT_INNER_LOOP && rows.count < runs.count && stream->width < CACHE_LINE;
+    active_kernels->copy_rows(target, source, stream->width, across ? &runs : &rows,
+                              across ? &rows : &runs);
 }
 
 /* `rows_left` counts the rows of a run that may be touched, from the tile's first. */
@@ -117,7 +53,7 @@ static bool stage_group(const Band *band, const Group *group, const Stream *stre
     memcpy(&diverted, tile, offsetof(Tile, targets)); /* the whole would cost as much as a group */
     ptrdiff_t used = staged->used;
     for (int i = 0; i < group->stream_count; i++) {
-        ptrdiff_t run_bytes = tile->rows * stream_width(&streams[i]);
+        ptrdiff_t run_bytes = tile->rows * streams[i].width;
         ptrdiff_t bytes = run_bytes * tile->runs;
         ptrdiff_t room = (bytes / CACHE_LINE + 2) * CACHE_LINE; /* with a kernel's spill */
         if (bytes < CACHE_LINE || used + room > STAGE_BYTES ||
@@ -140,8 +76,8 @@ static bool stream_group(const Band *band, const Group *group, const Stream *str
     /* Each unbroken stretch of the target may begin and end with a partial line. */
     bool dense = stream_is_dense(streams);
     ptrdiff_t stretch_rows = dense ? tile->rows : 1, stride = band->nest->rows.source_stride;
-    bool is_long = (dense && tile->runs == 1) || stretch_rows * streams->piece >= STREAM_STRETCH;
-    if (group->shuffler || streams->piece < CACHE_LINE || !is_long)
+    bool is_long = (dense && tile->runs == 1) || stretch_rows * streams->width >= STREAM_STRETCH;
+    if (group->shuffler || streams->width < CACHE_LINE || !is_long)
         return dense && stage_group(band, group, streams, tile, rows_left, staged);
     StreamEnds ends = {!dense || begins_run, !dense || tile->rows == rows_left};
     for (ptrdiff_t run = 0; run < tile->runs; run++)
@@ -149,7 +85,7 @@ static bool stream_group(const Band *band, const Group *group, const Stream *str
             active_kernels->stream_rows(tile->targets[0] + run * tile->target_run_strides[0] +
                                             row * streams->target_stride,
                                         tile->source + run * tile->run_stride + row * stride,
-                                        stride, stretch_rows, streams->piece, ends);
+                                        stride, stretch_rows, streams->width, ends);
     return true;
 }
 

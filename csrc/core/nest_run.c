@@ -2,13 +2,6 @@
 #include "core/band.h"
 #include "core/cache.h"
 
-/* Shares meet at multiples of these, so that two threads seldom write to one cache line. */
-enum { COLUMN_GRAIN = 4 * CACHE_LINE, WIDE_COLUMN_GRAIN = 4 * PAGE_BYTES };
-
-typedef struct {
-    ptrdiff_t begin, end;
-} Range;
-
 /* `rows` counts through the outer loops too. `bytes` lie within a row as it would be if dense. */
 typedef struct {
     Range rows, bytes;
@@ -79,9 +72,8 @@ static void add_stream(Band *band, const Share *share, const Part *part, ptrdiff
     const Nest *nest = band->nest;
     ptrdiff_t column = part->start + first;
     Range bytes = {column * nest->piece, (column + count) * nest->piece};
-    bool contiguous = count == 1 || nest->columns.source_stride == nest->piece;
     /* Only a wide stream is cut between shares; a narrow one goes where it begins. */
-    bool divisible = contiguous && bytes.end - bytes.begin >= COLUMN_GRAIN;
+    bool divisible = bytes.end - bytes.begin >= COLUMN_GRAIN;
     if (!divisible && bytes.begin < share->bytes.begin)
         return;
     ptrdiff_t skipped = larger(share->bytes.begin - bytes.begin, 0);
@@ -91,8 +83,7 @@ static void add_stream(Band *band, const Share *share, const Part *part, ptrdiff
         .target = part->data + first * nest->columns.target_stride + skipped,
         .target_stride = nest->rows.count == 1 ? width : row_target_stride(nest, part),
         .source_offset = column * nest->columns.source_stride + skipped,
-        .piece = contiguous ? width : nest->piece,
-        .pieces = contiguous ? 1 : count,
+        .width = width,
         .part_length = part->length,
     };
     if (band->stream_count == BAND_STREAMS)
@@ -101,7 +92,7 @@ static void add_stream(Band *band, const Share *share, const Part *part, ptrdiff
 
 bool run_small_nest(const Nest *nest) {
     ptrdiff_t rows = nest->rows.count, piece = nest->piece;
-    if (nest->outer_count || nest->stream_per_column || nest->columns.source_stride != piece)
+    if (nest->outer_count || nest->stream_per_column)
         return false;
     const Part *end = nest->parts + nest->part_count;
     if (rows >= FEWEST_SHUFFLED_ROWS) {
