@@ -1,5 +1,14 @@
 from collections.abc import Callable, Sequence
-from typing import Any, SupportsIndex, TypeAlias, final
+from typing import (
+    Any,
+    Protocol,
+    SupportsIndex,
+    TypeAlias,
+    TypeVar,
+    final,
+    overload,
+    type_check_only,
+)
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,22 +18,40 @@ _Integers: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer[Any]]
 _Slots: TypeAlias = tuple[int, ...]
 _Dim: TypeAlias = int | str | None
 
+@type_check_only
+class _SupportsDLPack(Protocol):
+    def __dlpack__(self) -> object: ...
+
+_Tensor: TypeAlias = ArrayLike | _SupportsDLPack
+_Out = TypeVar("_Out", bound=_SupportsDLPack)
+
 class SplitError(ValueError):
     code: str
 
 class SplitTypeError(SplitError, TypeError): ...
 
+@overload
 def split(
-    array: ArrayLike,
+    array: _Tensor,
     axis: SupportsIndex = 0,
     split: _Integers | None = None,
     *,
     num_outputs: SupportsIndex | None = None,
     copy: bool | None = True,
-    out: Sequence[NDArray[Any]] | None = None,
+    out: None = None,
 ) -> list[NDArray[Any]]: ...
+@overload
+def split(
+    array: _Tensor,
+    axis: SupportsIndex = 0,
+    split: _Integers | None = None,
+    *,
+    num_outputs: SupportsIndex | None = None,
+    copy: bool | None = True,
+    out: Sequence[_Out],
+) -> list[_Out]: ...
 def split_to_sequence(
-    array: ArrayLike,
+    array: _Tensor,
     axis: SupportsIndex = 0,
     split: SupportsIndex | _Integers | None = None,
     *,
@@ -32,7 +59,7 @@ def split_to_sequence(
     copy: bool | None = True,
 ) -> list[NDArray[Any]]: ...
 def slice(
-    array: ArrayLike,
+    array: _Tensor,
     starts: _Integers,
     ends: _Integers,
     axes: _Integers | None = None,
@@ -43,11 +70,11 @@ def slice(
 
 @final
 class PreparedNode:
-    def __call__(self, *inputs: ArrayLike | None) -> list[Any]: ...
+    def __call__(self, *inputs: _Tensor | None) -> list[Any]: ...
 
 def prepare_node(node: NodeProto, *, opset: int | None = None) -> PreparedNode: ...
 def run_node(
-    node: NodeProto, inputs: Sequence[ArrayLike | None], *, opset: int | None = None
+    node: NodeProto, inputs: Sequence[_Tensor | None], *, opset: int | None = None
 ) -> list[Any]: ...
 def infer_shapes(
     node: NodeProto, shape: Sequence[_Dim], *inputs: ArrayLike | None, opset: int | None = None

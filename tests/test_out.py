@@ -92,7 +92,7 @@ def read_only(array):
         (DATA.ravel()[:2000].reshape(500, 4), SplitError, "overlaps the input"),
         (as_strided(zeros(4), strides=(4, 4)), SplitError, "items may overlap"),
         (np.ma.array(zeros(4)), TypeError, "mask"),
-        (zeros(4).tolist(), TypeError, "NumPy array, not list"),
+        (zeros(4).tolist(), TypeError, "DLPack tensor, not list"),
     ],
     ids=range(10),
 )

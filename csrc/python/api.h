@@ -25,6 +25,19 @@ static inline PyObject *get_attribute(PyObject *object, const char *name) {
     return value;
 }
 
+/* 1, 0, or -1 on error. */
+static inline int has_attribute(PyObject *object, const char *name) {
+    PyObject *found = get_attribute(object, name);
+    if (found) {
+        Py_DECREF(found);
+        return 1;
+    }
+    if (!PyErr_ExceptionMatches(PyExc_AttributeError))
+        return -1;
+    PyErr_Clear();
+    return 0;
+}
+
 /* Looks up module.name, importing the module if need be. */
 static inline PyObject *import_name(const char *module_name, const char *name) {
     PyObject *module = PyImport_ImportModule(module_name);

@@ -143,7 +143,7 @@ PyMethodDef array_functions[] = {
      "ONNX Split: return a list of consecutive parts of `array` along `axis`.\n\n"
      "`split` lists the lengths of the parts. `num_outputs=n` instead gives parts of\n"
      "ceil(length / n), with what is left in the last. With neither, parts have length "
-     "1.\n" COPY_DOC "`out` is a list of arrays to fill, one for each part."},
+     "1.\n" COPY_DOC "`out` is a list of arrays or DLPack tensors to fill, one for each part."},
     {"split_to_sequence", AS_METHOD(split_to_sequence), METH_FASTCALL | METH_KEYWORDS,
      "split_to_sequence($module, /, array, axis=0, split=None, *, keepdims=True, copy=True)\n--\n\n"
      "ONNX SplitToSequence: return a list of consecutive parts of `array` along `axis`.\n\n"

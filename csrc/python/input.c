@@ -1,5 +1,6 @@
 #include "python/input.h"
 
+#include "python/dlpack.h"
 #include "python/errors.h"
 
 _Static_assert(NPY_MAXDIMS <= MAX_RANK, "a Layout holds any NumPy array");
@@ -22,17 +23,10 @@ int offers_array(PyObject *object) {
     if (PyList_CheckExact(object) || PyTuple_CheckExact(object) || PyLong_CheckExact(object))
         return 0;
     static const char *const protocols[] = {"__array__", "__array_interface__", "__array_struct__"};
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(protocols); i++) {
-        PyObject *found = get_attribute(object, protocols[i]);
-        if (found) {
-            Py_DECREF(found);
-            return 1;
-        }
-        if (!PyErr_ExceptionMatches(PyExc_AttributeError))
-            return -1;
-        PyErr_Clear();
-    }
-    return 0;
+    int offers = 0;
+    for (size_t i = 0; !offers && i < Py_ARRAY_LENGTH(protocols); i++)
+        offers = has_attribute(object, protocols[i]);
+    return offers;
 }
 
 /* Walks nested sequences as NumPy does, since it takes the data of the arrays in them. */
@@ -58,9 +52,7 @@ static bool refuse_nested_masks(PyObject *object, int rank) {
     return accepted;
 }
 
-PyArrayObject *as_array(PyObject *object) {
-    if (PyArray_CheckExact(object))
-        return (PyArrayObject *)Py_NewRef(object);
+static PyArrayObject *convert_with_numpy(PyObject *object) {
     /* Subclasses are let through at first, because __array__ may return a masked array. */
     PyObject *any = PyArray_FromAny(object, NULL, 0, 0, 0, NULL);
     int rank = any ? PyArray_NDIM((PyArrayObject *)any) : 0;
@@ -69,8 +61,52 @@ PyArrayObject *as_array(PyObject *object) {
     return any ? (PyArrayObject *)PyArray_EnsureArray(any) : NULL;
 }
 
-bool open_input(PyObject *object, Input *input) {
-    PyArrayObject *array = as_array(object);
+/* Drops the error that is being raised if the object has an array protocol to try instead. */
+static bool falls_back(PyObject *object) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    int offers = offers_array(object);
+    if (!offers) {
+        PyErr_Restore(type, value, traceback);
+        return false;
+    }
+    Py_XDECREF(type);
+    Py_XDECREF(value);
+    Py_XDECREF(traceback);
+    return offers > 0;
+}
+
+/* Views outlive the call. A tensor's own array of the same memory is the safer base for them:
+ * torch, for one, then refuses to resize that memory. */
+static PyArrayObject *prefer_own_array(PyObject *object, PyArrayObject *imported) {
+    PyArrayObject *own = offers_array(object) > 0 ? convert_with_numpy(object) : NULL;
+    if (own && PyArray_BYTES(own) == PyArray_BYTES(imported))
+        Py_SETREF(imported, own);
+    else
+        Py_XDECREF(own);
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception))
+        Py_CLEAR(imported);
+    else
+        PyErr_Clear();
+    return imported;
+}
+
+static PyArrayObject *convert(PyObject *object, bool is_viewed) {
+    if (PyArray_CheckExact(object))
+        return (PyArrayObject *)Py_NewRef(object);
+    PyArrayObject *array;
+    TensorStatus status = import_tensor(object, false, &array);
+    if (status == TENSOR_ABSENT || (status == TENSOR_DECLINED && falls_back(object)))
+        return convert_with_numpy(object);
+    return array && is_viewed ? prefer_own_array(object, array) : array;
+}
+
+PyArrayObject *as_array(PyObject *object) {
+    return convert(object, false);
+}
+
+bool open_input(PyObject *object, bool is_viewed, Input *input) {
+    PyArrayObject *array = convert(object, is_viewed);
     if (!array)
         return false;
     input->array = array;

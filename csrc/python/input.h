@@ -13,14 +13,14 @@ typedef struct {
     Layout layout;
 } Input;
 
-/* Like numpy.asarray, but refuses to drop a mask. */
+/* Like numpy.asarray, but takes DLPack exporters and refuses to drop a mask. */
 PyArrayObject *as_array(PyObject *object);
 
 /* Whether the object has one of NumPy's array protocols: 1, 0, or -1 on error. */
 int offers_array(PyObject *object);
 
-/* After success, call close_input. */
-bool open_input(PyObject *object, Input *input);
+/* `is_viewed` if results may be views of it. After success, call close_input. */
+bool open_input(PyObject *object, bool is_viewed, Input *input);
 void close_input(Input *input);
 
 /* Raises if user code, such as a finalizer, has given the array other memory since open_input. */

@@ -174,6 +174,8 @@ bool read_integers(PyObject *object, const IntegerSpec *spec, IntegerBuffer *buf
     if (PyList_Check(object) || PyTuple_Check(object))
         return read_sequence(object, spec, buffer);
     int is_array = offers_array(object);
+    if (!is_array && !PyLong_CheckExact(object))
+        is_array = has_attribute(object, "__dlpack__");
     if (is_array) {
         PyArrayObject *array = is_array > 0 ? as_array(object) : NULL;
         bool done = array && read_array(array, spec, buffer);

@@ -4,6 +4,7 @@
 #include "core/copy.h"
 #include "python/allocator.h"
 #include "python/arguments.h"
+#include "python/dlpack.h"
 #include "python/errors.h"
 #include "python/node_call.h"
 
@@ -14,7 +15,7 @@ static bool init_process(void) {
         engine_init();
     engine_ready = true;
     ready = ready || (settings_init() && errors_init() && arguments_init() && allocator_init() &&
-                      node_call_init());
+                      dlpack_init() && node_call_init());
     return ready;
 }
 

@@ -21,7 +21,7 @@ bool resolve_operation(const Operation *operation, const Shape *shape, Resolutio
 
 PyObject *run_operation(const Operation *operation, PyObject *data, CopyMode mode, PyObject *out) {
     Input input;
-    if (!open_input(data, &input))
+    if (!open_input(data, mode != COPY_ALWAYS, &input))
         return NULL;
     Resolution resolution;
     PyObject *result;

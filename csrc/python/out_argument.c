@@ -1,17 +1,34 @@
 #include "python/out_argument.h"
 
+#include "python/dlpack.h"
 #include "python/errors.h"
 #include "python/overlap.h"
 #include "python/parts.h"
 
+/* Never through __array__, which may give a copy. */
+static PyArrayObject *hold_tensor(PyObject *object, Py_ssize_t index) {
+    PyArrayObject *array;
+    if (import_tensor(object, true, &array) == TENSOR_ABSENT) {
+        RAISE_TYPE_ERROR(NULL, "out[%zd] must be a NumPy array or a DLPack tensor, not %s", index,
+                         Py_TYPE(object)->tp_name);
+    } else if (!array && PyErr_ExceptionMatches(PyExc_Exception) &&
+               !PyErr_ExceptionMatches(PyExc_MemoryError)) {
+        PyObject *type, *cause, *traceback;
+        PyErr_Fetch(&type, &cause, &traceback);
+        PyErr_NormalizeException(&type, &cause, &traceback);
+        RAISE_TYPE_ERROR(NULL, "out[%zd] cannot be filled: %S", index, cause);
+        Py_XDECREF(type);
+        Py_XDECREF(cause);
+        Py_XDECREF(traceback);
+    }
+    return array;
+}
+
 /* Anything but a plain contiguous array is used through a private view, which no other thread can
  * reshape during the copy. */
 static PyArrayObject *hold_target(PyObject *object, Py_ssize_t index) {
-    if (!PyArray_Check(object)) {
-        RAISE_TYPE_ERROR(NULL, "out[%zd] must be a NumPy array, not %s", index,
-                         Py_TYPE(object)->tp_name);
-        return NULL;
-    }
+    if (!PyArray_Check(object))
+        return hold_tensor(object, index);
     PyArrayObject *array = (PyArrayObject *)object;
     if (PyArray_CheckExact(object) && !PyArray_IS_C_CONTIGUOUS(array))
         return (PyArrayObject *)PyArray_View(array, NULL, NULL);
