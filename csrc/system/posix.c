@@ -63,7 +63,7 @@ MemoryLimit system_memory_limit(void) {
     if (getrlimit(RLIMIT_DATA, &limit) == 0)
         cap = smaller(cap, (uint64_t)limit.rlim_cur);
     return (MemoryLimit){smaller(cap, limits.memory_bytes),
-                         smaller(cap, limits.memory_bytes + swap_bytes)};
+                         smaller(cap, memory_with_swap(&limits, swap_bytes))};
 }
 
 uint64_t system_cache_bytes(void) {
