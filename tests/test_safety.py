@@ -202,8 +202,8 @@ def test_tracemalloc_sees_outputs_come_and_go():
 
 def test_a_users_allocator_is_respected():
     code = """
-import ctypes as c, numpy as np, onnxsplit
-libc, live = c.CDLL(None), {}
+import ctypes as c, os, numpy as np, onnxsplit
+libc, live = c.CDLL("ucrtbase" if os.name == "nt" else None), {}
 libc.calloc.restype = c.c_void_p
 def allocate(count, size):
     address = libc.calloc(c.c_size_t(count), c.c_size_t(size))
