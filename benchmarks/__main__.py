@@ -2,7 +2,7 @@
 
 import argparse
 import platform
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
 import onnxsplit
@@ -12,13 +12,18 @@ from .race import installed_peers, race
 
 FIXED_SUITES = {
     "main": workloads.main_workloads,
+    "fresh": workloads.fresh_workloads,
     "interfaces": workloads.interface_workloads,
     "layouts": workloads.layout_workloads,
     "cold": workloads.cold_workloads,
     "sizes": workloads.size_sweep,
     "parts": workloads.parts_sweep,
 }
-DRAWN_SUITES = {"random": workloads.random_workloads, "random-layouts": workloads.random_layouts}
+DRAWN_SUITES = {
+    "random": workloads.random_workloads,
+    "random-fresh": workloads.random_fresh,
+    "random-layouts": workloads.random_layouts,
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only", default="", help="only workloads with this in their class or name"
     )
-    parser.add_argument("--seconds", type=float, default=0.08, help="per contestant and round")
+    parser.add_argument("--seconds", type=float, default=0.02, help="per contestant and round")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--chart", type=Path, help="draw the suite `sizes` to this image file")
     return parser.parse_args()
@@ -43,7 +48,10 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     options = parse_arguments()
     peers = installed_peers()
-    libraries = ", ".join(f"{name} {version(name)}" for name in peers if ":" not in name)
+    packages = packages_distributions()
+    libraries = ", ".join(
+        f"{name} {version(packages[name][0])}" for name in peers if ":" not in name
+    )
     print(f"Python {platform.python_version()}, {libraries}; {onnxsplit.get_num_threads()} threads")
     for suite in options.suite:
         if suite in FIXED_SUITES:
@@ -51,6 +59,7 @@ def main() -> None:
         else:
             chosen = DRAWN_SUITES[suite](options.seed, options.count)
         chosen = [each for each in chosen if options.only in f"{each.group} {each.name}"]
+        chosen = [each for each in chosen if "torch" in peers or "tensor" not in each.interface]
         if not chosen:
             continue
         columns = [name for name in peers if name != "onnx" or suite == "interfaces"]

@@ -1,6 +1,7 @@
 """How each library does a workload: an expression to time, and the names that it uses.
 
 Whatever a user would build once (indices, sessions, nodes) is built here, outside the timing.
+The input is `x`. A contestant that takes it in another form names a function `wrap` to make that.
 A function returns None for a workload that its library cannot do or is no peer on.
 """
 
@@ -20,6 +21,8 @@ Array = NDArray[Any]
 
 OPSET = 18
 ARRAY_INTERFACES = ("split", "sequence", "unbind", "slice")
+TENSOR_INTERFACES = ("tensor", "tensor out")
+REPEATED_CONDITIONS = ("warm", "fresh")
 NODE_INTERFACES = ("run_node", "prepared", "backend")
 
 
@@ -65,11 +68,16 @@ def ours(workload: Workload, x: Array) -> Entry:
     import onnxsplit
 
     interface = workload.interface
-    names = {**vars(onnxsplit), "x": x, "axis": workload.axis, "sizes": list(workload.sizes)}
+    names = {**vars(onnxsplit), "axis": workload.axis, "sizes": list(workload.sizes)}
     if interface == "slice":
         names |= zip(("starts", "ends", "axes", "steps"), _slice_bounds(workload), strict=True)
     elif interface == "out":
         names["out"] = _empty_outputs(workload, x)
+    elif interface in TENSOR_INTERFACES:
+        import torch
+
+        names["wrap"] = torch.from_numpy
+        names["out"] = [torch.from_numpy(y) for y in _empty_outputs(workload, x)]
     elif interface in (*NODE_INTERFACES, "infer_shapes", "reference"):
         model = _model(workload, x)
         names |= {
@@ -84,6 +92,8 @@ def ours(workload: Workload, x: Array) -> Entry:
         "split": "split(x, axis, sizes)",
         "views": "split(x, axis, sizes, copy=False)",
         "out": "split(x, axis, sizes, out=out)",
+        "tensor": "split(x, axis, sizes)",
+        "tensor out": "split(x, axis, sizes, out=out)",
         "sequence": "split_to_sequence(x, axis, sizes)",
         "unbind": "split_to_sequence(x, axis, keepdims=False)",
         "slice": "slice(x, starts, ends, axes, steps)",
@@ -96,7 +106,7 @@ def ours(workload: Workload, x: Array) -> Entry:
 
 
 def with_numpy(workload: Workload, x: Array) -> Entry:
-    names = {"np": np, "x": x, "axis": workload.axis, "indices": workload.indices()}
+    names = {"np": np, "axis": workload.axis, "indices": workload.indices()}
     if workload.interface == "views":
         cuts = np.cumsum(workload.sizes)[:-1].tolist()
         return "np.split(x, cuts, axis)", names | {"cuts": cuts}
@@ -119,7 +129,8 @@ def with_onnxruntime(threads: int, workload: Workload, x: Array) -> Entry:
     if workload.interface not in (*ARRAY_INTERFACES, *NODE_INTERFACES):
         return None
     # Setting up a session takes time that grows with the square of its outputs.
-    if x.dtype.kind in "cOUT" or workload.condition != "warm" or len(workload.sizes) > 10000:
+    too_many = len(workload.sizes) > 10000
+    if x.dtype.kind in "cOUT" or workload.condition not in REPEATED_CONDITIONS or too_many:
         return None
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -128,22 +139,23 @@ def with_onnxruntime(threads: int, workload: Workload, x: Array) -> Entry:
     except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented:
         return None
     names = [output.name for output in session.get_outputs()]
-    return "session.run(names, feeds)", {"session": session, "names": names, "feeds": {"x": x}}
+    return "session.run(names, x)", {"session": session, "names": names, "wrap": lambda x: {"x": x}}
 
 
 def with_torch(workload: Workload, x: Array) -> Entry:
     import torch
 
     backwards = min(x.strides) < 0 or any((index.step or 1) < 0 for index in workload.view)
-    if x.dtype.kind in "OUT" or backwards or workload.condition != "warm":
+    if x.dtype.kind in "OUT" or backwards or workload.condition not in REPEATED_CONDITIONS:
         return None
-    names = {"torch": torch, "x": torch.from_numpy(x), "axis": workload.axis}
+    names = {"torch": torch, "wrap": torch.from_numpy, "axis": workload.axis}
     names |= {"sizes": list(workload.sizes), "index": workload.view}
-    if workload.interface == "out":
+    if workload.interface in ("out", "tensor out"):
         names["out"] = [torch.from_numpy(y) for y in _empty_outputs(workload, x)]
         return "torch.split_with_sizes_copy(x, sizes, axis, out=out) or out", names
     expression = {
         "split": "torch.split_with_sizes_copy(x, sizes, axis)",
+        "tensor": "torch.split_with_sizes_copy(x, sizes, axis)",
         "sequence": "torch.split_with_sizes_copy(x, sizes, axis)",
         "unbind": "torch.unbind_copy(x, axis)",
         "slice": "x[index].clone(memory_format=torch.contiguous_format)",
@@ -151,12 +163,35 @@ def with_torch(workload: Workload, x: Array) -> Entry:
     return (expression, names) if expression else None
 
 
+def with_opencv(workload: Workload, x: Array) -> Entry:
+    """OpenCV splits the last axis of an image into single channels."""
+    import cv2
+
+    is_split = workload.interface in ("split", "sequence", "unbind")
+    is_by_channel = workload.axis == x.ndim - 1 > 0 and set(workload.sizes) == {1}
+    if not (is_split and is_by_channel) or workload.condition not in REPEATED_CONDITIONS:
+        return None
+
+    def as_image(x: Array) -> Array:
+        return x if x.ndim == 3 else x.reshape(1, -1, x.shape[-1])
+
+    if not (x.ndim == 3 or x.flags.c_contiguous) or x.dtype.kind not in "uif":
+        return None
+    try:
+        planes = cv2.split(as_image(x))
+    except cv2.error:
+        return None
+    # With too many channels it returns the image whole, and it may narrow a type that it lacks.
+    is_faithful = len(planes) == len(workload.sizes) and planes[0].dtype == x.dtype
+    return ("split(x)", {"split": cv2.split, "wrap": as_image}) if is_faithful else None
+
+
 def with_onnx(workload: Workload, x: Array) -> Entry:
     from onnx.reference import ReferenceEvaluator
 
     if workload.interface == "reference":
         evaluator = ReferenceEvaluator(_model(workload, x))
-        return "[y.copy() for y in run(None, {'x': x})]", {"run": evaluator.run, "x": x}
+        return "[y.copy() for y in run(None, {'x': x})]", {"run": evaluator.run}
     if workload.interface != "infer_shapes":
         return None
     graph = _model(workload, x).graph
@@ -176,5 +211,6 @@ PEERS: dict[str, Callable[[Workload, Array], Entry]] = {
     "onnxruntime:1": partial(with_onnxruntime, 1),
     "onnxruntime": partial(with_onnxruntime, 0),
     "torch": with_torch,
+    "cv2": with_opencv,
     "onnx": with_onnx,
 }

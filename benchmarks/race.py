@@ -17,7 +17,9 @@ from .timing import time_contestant, time_memcpy
 from .workloads import Workload
 
 MEMCPY = "memcpy"
-SETTLE_SECONDS = 0.03  # for the last contestant's threads to stop spinning
+# How long a contestant's threads go on spinning. Ours stop within the shorter time.
+SETTLE_SECONDS = {"onnxruntime": 0.03, "torch": 0.03, "cv2": 0.01}
+SHORTEST_SETTLE = 0.001
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def _time(pool: ProcessPoolExecutor, name: str, workload: Workload, seconds: flo
         taken = pool.submit(time_memcpy, onnxsplit.get_num_threads(), workload, seconds).result()
     else:
         taken = pool.submit(time_contestant, name, workload, seconds).result()
-    time.sleep(SETTLE_SECONDS if taken else 0)
+    time.sleep(SETTLE_SECONDS.get(name, SHORTEST_SETTLE) if taken else 0)
     return taken
 
 

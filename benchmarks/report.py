@@ -19,11 +19,11 @@ def _microseconds(seconds: float | None) -> str:
 
 def _describe(workload: Workload) -> str:
     text = f"{workload.shape} {np.dtype(workload.dtype).name}"
-    if workload.order:
-        text += f" in order {workload.order}"
     if workload.view:
         bounds = ((s.start or "", s.stop or "", s.step or "") for s in workload.view)
         text += f" [{', '.join('{}:{}:{}'.format(*b).removesuffix(':') for b in bounds)}]"
+    if workload.order:
+        text += f" in order {workload.order}"
     sizes = workload.sizes
     if len(sizes) > 2 and len(set(sizes)) == 1:
         return f"{text}; axis {workload.axis}; {len(sizes)} x {sizes[0]}"

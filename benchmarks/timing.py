@@ -2,11 +2,13 @@
 
 import ctypes
 import functools
+import itertools
 import statistics
 import subprocess
 import tempfile
 import time
 import timeit
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +16,11 @@ import numpy as np
 
 import onnxsplit
 
-from .contestants import ARRAY_INTERFACES, PEERS, Array, ours
-from .workloads import Workload
+from .contestants import ARRAY_INTERFACES, PEERS, REPEATED_CONDITIONS, Array, Entry, ours
+from .workloads import FRESH_BYTES, Workload
 
 SAMPLE_SECONDS = 0.001
-FEWEST_SAMPLES = 5
+FEWEST_SAMPLES = 3
 COLD_SAMPLES = 21
 
 
@@ -26,6 +28,8 @@ def _check(contestant: str, workload: Workload, x: Array, result: Any) -> None:
     expected = [x[index] for index in workload.indices()]
     parts = list(result) if isinstance(result, list | tuple) else [result]
     parts = parts[0] if isinstance(parts[0], list) else parts
+    if contestant == "cv2":  # its planes are always 2-D
+        parts = [part.reshape(expected[0].shape) for part in parts]
     if workload.interface == "infer_shapes":
         right = parts == [part.shape for part in expected]
     else:
@@ -35,7 +39,7 @@ def _check(contestant: str, workload: Workload, x: Array, result: Any) -> None:
 
 
 def _time_warm(timer: timeit.Timer, seconds: float) -> float:
-    timer.timeit(2)
+    timer.timeit(1)
     batch = max(1, int(SAMPLE_SECONDS / timer.timeit(1)))
     samples: list[float] = []
     deadline = time.perf_counter() + seconds
@@ -60,14 +64,26 @@ def _time_first(expression: str, names: dict[str, Any]) -> float:
     return _time_after_idle(timer)
 
 
-def time_contestant(contestant: str, workload: Workload, seconds: float) -> float | None:
-    """The median seconds per call, after the result has been checked."""
-    x = workload.make_input()
-    entry = PEERS.get(contestant, ours)(workload, x)
+@functools.lru_cache(maxsize=1)
+def _set_up(contestant: str, workload: Workload) -> Entry:
+    """Done once for all rounds. The result is checked before it is timed."""
+    inputs = workload.make_inputs()
+    entry = PEERS.get(contestant, ours)(workload, inputs[0])
     if entry is None:
         return None
     expression, names = entry
-    _check(contestant, workload, x, eval(expression, names))
+    wrapped = list(map(names.get("wrap", np.asarray), inputs))
+    names |= {"x": wrapped[0], "next_input": itertools.cycle(wrapped).__next__}
+    _check(contestant, workload, inputs[0], eval(expression, names))
+    return f"x = next_input(); {expression}" if len(inputs) > 1 else expression, names
+
+
+def time_contestant(contestant: str, workload: Workload, seconds: float) -> float | None:
+    """The median seconds per call."""
+    entry = _set_up(contestant, workload)
+    if entry is None:
+        return None
+    expression, names = entry
     if workload.condition == "first":
         return _time_first(expression, names)
     timer = timeit.Timer(expression, globals=names)
@@ -85,19 +101,27 @@ def _memcpy_library() -> ctypes.CDLL:
         return ctypes.CDLL(library)
 
 
+@functools.lru_cache(maxsize=1)
+def _memcpy_buffers(workload: Workload) -> tuple[Array, Array]:
+    x = replace(workload, condition="warm").make_inputs()[0]
+    size = sum(x[index].nbytes for index in workload.indices())
+    copies = max(2, FRESH_BYTES // size) if workload.condition == "fresh" else 1
+    return np.ones((copies, size), np.uint8), np.ones(size, np.uint8)
+
+
 def time_memcpy(threads: int, workload: Workload, seconds: float) -> float | None:
     """Copy as many bytes as the outputs hold, on one thread or all, whichever is faster."""
-    if workload.interface not in (*ARRAY_INTERFACES, "out") or workload.condition != "warm":
+    copies = workload.interface in (*ARRAY_INTERFACES, "out")
+    if not copies or workload.condition not in REPEATED_CONDITIONS:
         return None
-    x = workload.make_input()
-    size = sum(x[index].nbytes for index in workload.indices())
-    source, target = np.ones(size, np.uint8), np.ones(size, np.uint8)
-    guess = 1e-7 + size / 1e10
+    sources, target = _memcpy_buffers(workload)
+    size = len(target)
+    guess = 1e-7 + size / 2e10
     batch = max(1, int(SAMPLE_SECONDS / guess))
     samples = np.empty(max(FEWEST_SAMPLES, int(seconds / (guess * batch))))
     medians = []
     for count in {1, threads}:
-        numbers = map(ctypes.c_long, (size, count, batch, len(samples)))
-        _memcpy_library().time_memcpy(target.ctypes, source.ctypes, *numbers, samples.ctypes)
+        numbers = map(ctypes.c_long, (size, len(sources), count, batch, len(samples)))
+        _memcpy_library().time_memcpy(target.ctypes, sources.ctypes, *numbers, samples.ctypes)
         medians.append(float(np.median(samples)))
     return min(medians)

@@ -1,5 +1,6 @@
 """What is timed: the named workloads, and those drawn from a seed."""
 
+import itertools
 import math
 import random
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ KIB, MIB = 2**10, 2**20
 Index = tuple[Any, ...]
 ALL = slice(None)
 LARGE_BYTES = 48 * MIB
+FRESH_BYTES = 128 * MIB  # several times the cache
 
 
 @dataclass(frozen=True)
@@ -23,20 +25,23 @@ class Workload:
     sizes: tuple[int, ...] = ()
     interface: str = "split"
     view: Index = ()  # applied to the input; for `slice`, it is the operation
-    order: tuple[int, ...] | None = None  # a transposition of the input
-    condition: str = "warm"  # or "first" (of its size), or "idle" (after 10 ms)
+    order: tuple[int, ...] | None = None  # a transposition of the input, after the view
+    condition: str = "warm"  # or "fresh" (a new input), "first" (of its size), "idle" (10 ms)
     group: str = ""
 
-    def make_input(self) -> NDArray[Any]:
-        count = math.prod(self.shape)
-        if np.dtype(self.dtype).kind in "OUT":
-            flat = np.array([f"token {i % 5003}" for i in range(count)], self.dtype)
+    def make_inputs(self) -> list[NDArray[Any]]:
+        """One input, or for the condition "fresh" enough of them to fill FRESH_BYTES."""
+        count, dtype = math.prod(self.shape), np.dtype(self.dtype)
+        copies = max(2, FRESH_BYTES // (count * dtype.itemsize)) if self.condition == "fresh" else 1
+        if dtype.kind in "OUT":
+            flat = np.array([f"token {i % 5003}" for i in range(count)], dtype)
         else:
             # A prime period shows any misplaced item, and is quick to make at any size.
-            period = np.random.default_rng(0).integers(0, 100, 65521).astype(self.dtype)
-            flat = np.resize(period, count)
-        array = flat.reshape(self.shape).transpose(self.order or range(len(self.shape)))
-        return array if self.interface == "slice" else array[self.view]
+            period = np.random.default_rng(0).integers(0, 100, 65521).astype(dtype)
+            flat = np.resize(period, copies * count)
+        order = self.order or range(len(self.shape))
+        view = () if self.interface == "slice" else self.view
+        return [each[view].transpose(order) for each in flat.reshape(copies, *self.shape)]
 
     def indices(self) -> list[Index]:
         """The NumPy index of each output."""
@@ -72,6 +77,9 @@ def main_workloads() -> list[Workload]:
         _split("unbind", (512, 8, 64), "f4", 0, [1] * 512),
         _split("boxes", (8400, 4), "f4", 1, [1] * 4),
         _split("RGB frame", (1080, 1920, 3), "u1", 2, [1] * 3),
+        _split("thumbnail", (224, 224, 3), "u1", 2, [1] * 3),
+        _split("detector input", (640, 640, 3), "u1", 2, [1] * 3),
+        _split("RGBA frame", (720, 1280, 4), "u1", 2, [1] * 4),
         _split("RGB and alpha", (512, 512, 4), "f4", 2, [3, 1]),
         _split("stereo audio", (480000, 2), "i2", 1, [1, 1]),
         _split("columns", (50000, 64), "f4", 1, [1] * 64),
@@ -83,6 +91,19 @@ def main_workloads() -> list[Workload]:
         _split("grouped QKV", (4, 2048, 6144), "f2", 2, [4096, 1024, 1024]),
         _split("batch", (128, 1024, 1024), "f4", 0, [32] * 4),
     ]
+
+
+def _as_fresh(workloads: list[Workload]) -> list[Workload]:
+    """Inputs under a page are all call and no copy, and large ones are never in the cache."""
+    return [
+        replace(each, condition="fresh")
+        for each in workloads
+        if 4 * KIB <= math.prod(each.shape) * np.dtype(each.dtype).itemsize <= LARGE_BYTES
+    ]
+
+
+def fresh_workloads() -> list[Workload]:
+    return _as_fresh(main_workloads())
 
 
 def _through(interface: str, *names: str) -> list[Workload]:
@@ -100,6 +121,8 @@ def interface_workloads() -> list[Workload]:
         *_through("views", *small, "unbind", "YOLOv8 C2f"),
         *(w for name in ("run_node", "prepared", "backend") for w in _through(name, *small)),
         *_through("out", *mixed),
+        *_through("tensor", *mixed[:-1]),
+        *_through("tensor out", *mixed[:-1]),
         *_through("sequence", *small, "unbind", "boxes", "QKV, prefill"),
         *_through("unbind", "unbind", "boxes", "RGB frame", "columns"),
         *_through("infer_shapes", "QKV, one token"),
@@ -156,7 +179,7 @@ def cold_workloads() -> list[Workload]:
 
 
 def size_sweep() -> list[Workload]:
-    totals = [2**power for power in range(6, 31)]
+    totals = [2**power for power in range(6, 29, 2)]
     return [
         *(
             Workload(f"{total} bytes", (4, total // 16), "f4", 1, (total // 64,) * 4, group="wide")
@@ -213,27 +236,41 @@ def random_workloads(seed: int, count: int) -> list[Workload]:
     return sorted(drawn, key=lambda w: ["small", "narrow", "wide", "large"].index(w.group))
 
 
-def _draw_layout(rng: random.Random) -> Workload:
+def random_fresh(seed: int, count: int) -> list[Workload]:
+    return _as_fresh(random_workloads(seed, count))
+
+
+def _draw_shape(rng: random.Random, items: int) -> tuple[int, ...]:
+    rank = rng.randint(2, 5)
+    while True:
+        shape = [_log_uniform(rng, 2, items ** (1.2 / rank)) for _ in range(rank - 1)]
+        if 2 * math.prod(shape) <= items:
+            shape.insert(rng.randrange(rank), items // math.prod(shape))
+            return tuple(shape)
+
+
+def _draw_layout(rng: random.Random, kind: str) -> Workload:
     dtype = rng.choice(["u1", "i2", "f4", "f4", "i8"])
-    rank, items = rng.randint(2, 4), _log_uniform(rng, 4 * KIB, 4 * MIB)
-    shape = [max(2, _log_uniform(rng, 2, items ** (1.2 / rank))) for _ in range(rank - 1)]
-    shape.insert(rng.randrange(rank), max(2, items // math.prod(shape)))
+    shape = _draw_shape(rng, _log_uniform(rng, 4 * KIB, 4 * MIB))
     steps = [rng.choice([1, 1, 1, -1, 2, 3]) for _ in shape]
     view = tuple(
         slice(rng.choice([0, n // 4]), None, step) if step > 0 else slice(None, None, step)
         for n, step in zip(shape, steps, strict=True)
     )
-    kind = rng.choice(["slice", "strided", "transposed"])
     if kind == "slice":
-        return Workload("random", tuple(shape), dtype, interface="slice", view=view, group=kind)
-    order = tuple(rng.sample(range(rank), rank)) if kind == "transposed" else None
-    workload = Workload("random", tuple(shape), dtype, view=() if order else view, order=order)
-    seen = np.broadcast_to(0, shape).transpose(order or range(rank))[workload.view].shape
-    axis = rng.randrange(rank)
+        return Workload("random", shape, dtype, interface="slice", view=view, group=kind)
+    view = () if kind == "transposed" else view
+    orders = list(itertools.permutations(range(len(shape))))
+    order = None if kind == "strided" else rng.choice(orders[1:])
+    seen = np.broadcast_to(0, shape)[view].transpose(order).shape
+    axis = rng.randrange(len(shape))
     parts = np.array_split(np.arange(seen[axis]), min(seen[axis], rng.randint(2, 5)))
-    return replace(workload, axis=axis, sizes=tuple(map(len, parts)), group=kind)
+    sizes = tuple(map(len, parts))
+    return Workload("random", shape, dtype, axis, sizes, view=view, order=order, group=kind)
 
 
 def random_layouts(seed: int, count: int) -> list[Workload]:
     rng = random.Random(seed)
-    return sorted((_draw_layout(rng) for _ in range(count)), key=lambda w: w.group)
+    kinds = ["transposed", "strided", "transposed", "slice", "strided and transposed"]
+    drawn = [_draw_layout(rng, kinds[i % len(kinds)]) for i in range(count)]
+    return sorted(drawn, key=lambda w: w.group)
