@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from .race import MEMCPY, Result
+from .race import MEMCPY, NO_COPY, Result
 
 
 def draw_chart(results: list[Result], isas: list[str], path: Path) -> None:
@@ -16,7 +16,7 @@ def draw_chart(results: list[Result], isas: list[str], path: Path) -> None:
     for group, panel in zip(groups, panels, strict=True):
         members = [result for result in results if result.workload.group == group]
         sizes = [math.prod(r.workload.shape) * np.dtype(r.workload.dtype).itemsize for r in members]
-        for name in members[0].seconds:
+        for name in (name for name in members[0].seconds if name != NO_COPY):
             rates = [
                 n / r.seconds.get(name, math.nan) / 1e9 for n, r in zip(sizes, members, strict=True)
             ]

@@ -7,16 +7,17 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 import onnxsplit
 
-from .contestants import PEERS
+from .contestants import PEERS, REPEATED_CONDITIONS
 from .timing import time_contestant, time_memcpy
 from .workloads import Workload
 
 MEMCPY = "memcpy"
+NO_COPY = "no copy"  # our call with copy=False: what any result of so many arrays costs
 # How long a contestant's threads go on spinning. Ours stop within the shorter time.
 SETTLE_SECONDS = {"onnxruntime": 0.03, "torch": 0.03, "cv2": 0.01}
 SHORTEST_SETTLE = 0.001
@@ -38,6 +39,11 @@ def installed_peers() -> list[str]:
 def _time(pool: ProcessPoolExecutor, name: str, workload: Workload, seconds: float) -> float | None:
     if name == MEMCPY:
         taken = pool.submit(time_memcpy, onnxsplit.get_num_threads(), workload, seconds).result()
+    elif name == NO_COPY:
+        if workload.interface != "split" or workload.condition not in REPEATED_CONDITIONS:
+            return None
+        views = replace(workload, interface="views", condition="warm")
+        taken = pool.submit(time_contestant, name, views, seconds / 4).result()
     else:
         taken = pool.submit(time_contestant, name, workload, seconds).result()
     time.sleep(SETTLE_SECONDS.get(name, SHORTEST_SETTLE) if taken else 0)
@@ -51,7 +57,7 @@ def race(
     context = multiprocessing.get_context("spawn")
     with ExitStack() as stack:
         pools = {}
-        for name in [*isas, *installed_peers(), MEMCPY]:
+        for name in [*isas, *installed_peers(), MEMCPY, NO_COPY]:
             os.environ["ONNXSPLIT_ISA"] = name if name in isas else ""
             pools[name] = stack.enter_context(ProcessPoolExecutor(1, context))
             pools[name].submit(int).result()  # starts the process while the variable is set

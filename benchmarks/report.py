@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .race import MEMCPY, Result
+from .race import MEMCPY, NO_COPY, Result
 from .workloads import Workload
 
 
@@ -43,25 +43,30 @@ def _header(cells: list[str]) -> None:
 
 def print_header(isas: list[str], peers: list[str]) -> None:
     ratios = [f"{isa} speed-up" for isa in isas]
-    _header(["Class", "Workload", "Input", *peers, MEMCPY, *isas, *ratios])
+    _header(["Class", "Workload", "Input", *peers, MEMCPY, NO_COPY, *isas, *ratios])
 
 
 def print_row(result: Result, isas: list[str], peers: list[str]) -> None:
     workload = result.workload
-    times = [_microseconds(result.seconds.get(name)) for name in [*peers, MEMCPY, *isas]]
+    times = [_microseconds(result.seconds.get(name)) for name in [*peers, MEMCPY, NO_COPY, *isas]]
     ratios = [f"{result.speedup(isa):.2f}" for isa in isas]
     _line([workload.group, workload.name, _describe(workload), *times, *ratios])
 
 
+def _share_of(limits: set[str], results: list[Result], isa: str) -> str:
+    timed = [result.seconds for result in results if limits <= result.seconds.keys()]
+    shares = [sum(seconds[name] for name in limits) / seconds[isa] for seconds in timed]
+    return f"{statistics.geometric_mean(shares):.2f}" if shares else ""
+
+
 def _summary(results: list[Result], isa: str) -> list[str]:
     speedups = [result.speedup(isa) for result in results]
-    shares = [r.seconds[MEMCPY] / r.seconds[isa] for r in results if MEMCPY in r.seconds]
-    share = f"{statistics.geometric_mean(shares):.2f}" if shares else ""
-    return [f"{statistics.geometric_mean(speedups):.2f}", f"{min(speedups):.2f}", share]
+    shares = [_share_of(limits, results, isa) for limits in ({MEMCPY}, {MEMCPY, NO_COPY})]
+    return [f"{statistics.geometric_mean(speedups):.2f}", f"{min(speedups):.2f}", *shares]
 
 
 def print_summary(results: list[Result], isas: list[str]) -> None:
-    columns = ("geometric mean", "worst", "of memcpy's speed")
+    columns = ("geometric mean", "worst", "of memcpy's speed", "of memcpy and no copy")
     _header(["Class", "Count", *(f"{isa} {column}" for isa in isas for column in columns)])
     groups = [(g, list(rs)) for g, rs in itertools.groupby(results, lambda r: r.workload.group)]
     for name, members in [*groups, ("all", results)]:
