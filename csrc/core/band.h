@@ -15,10 +15,12 @@ typedef struct {
     char *stage;      /* scratch on the way to streaming stores, or NULL not to stream */
     bool is_one_pass; /* one kernel call reads each row, so only the stage needs tiles */
     bool looks_ahead; /* whether to prefetch the next tile, which must then be one stretch */
+    bool prefetches;  /* as in CacheUse */
     int stream_count;
     ptrdiff_t tile_rows;
     Stream streams[BAND_STREAMS];
     const Group *group_at[BAND_STREAMS]; /* for the first stream of each group */
+    ptrdiff_t ahead_at[BAND_STREAMS];    /* likewise: how far ahead its kernel prefetches */
     Group groups[BAND_STREAMS];
 } Band;
 

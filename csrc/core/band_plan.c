@@ -34,6 +34,8 @@ static ptrdiff_t count_tile_rows(const Band *band, ptrdiff_t total_rows, ptrdiff
     bool is_wide = narrowest >= CACHE_LINE;
     if (band->is_one_pass && (is_wide || !band->stage))
         return UNTILED;
+    if (is_wide && band->prefetches && !band->stage)
+        return larger(COLD_TILE_BYTES / pitch, 1);
     if (is_wide) {
         /* One or two whole lines a row lose 10% by long runs, and whole pages up to 45%. */
         bool needs_long_runs = !band->stage && narrowest != CACHE_LINE &&
@@ -45,6 +47,18 @@ static ptrdiff_t count_tile_rows(const Band *band, ptrdiff_t total_rows, ptrdiff
     ptrdiff_t rows =
         band->is_one_pass ? STAGED_TILE_BYTES / pitch : larger(TILE_BYTES / pitch, ample);
     return larger(rows - rows % NARROW_TILE_ROWS, NARROW_TILE_ROWS);
+}
+
+/* To the row that comes PREFETCH_BYTES of this stream's lines later, or to such a run if runs are
+ * shorter than that. */
+static ptrdiff_t reach_ahead(const Nest *nest, const Stream *stream) {
+    const Loop *loop = &nest->rows;
+    ptrdiff_t bytes = larger(stream->width, smaller(magnitude(loop->source_stride), CACHE_LINE));
+    if (nest->outer_count && bytes * loop->count < (ptrdiff_t)2 * PREFETCH_BYTES) {
+        bytes *= loop->count;
+        loop = &nest->outer[0];
+    }
+    return loop->source_stride * ((PREFETCH_BYTES - 1) / bytes + 1);
 }
 
 void plan_band(Band *band, ptrdiff_t total_rows) {
@@ -61,6 +75,9 @@ void plan_band(Band *band, ptrdiff_t total_rows) {
     ptrdiff_t stride = band->nest->rows.source_stride;
     ptrdiff_t pitch = larger(row_bytes, smaller(magnitude(stride), row_bytes + CACHE_LINE));
     band->tile_rows = count_tile_rows(band, total_rows, narrowest, pitch);
-    band->looks_ahead = band->stage && stride == pitch &&
-                        band->tile_rows <= LARGEST_TILE_BYTES / pitch && pitch <= TILE_BYTES / 2;
+    for (int at = 0; at < band->stream_count; at += band->group_at[at]->stream_count)
+        band->ahead_at[at] = band->prefetches ? reach_ahead(band->nest, &streams[at]) : 0;
+    band->looks_ahead = (band->stage || (band->prefetches && !band->is_one_pass)) &&
+                        stride == pitch && band->tile_rows <= LARGEST_TILE_BYTES / pitch &&
+                        pitch <= WIDEST_PREFETCHED_ROW;
 }

@@ -17,7 +17,7 @@ static void copy_stream(const Nest *nest, const Stream *streams, int index, cons
     bool across =
         rows.count < SHORT_INNER_LOOP && rows.count < runs.count && stream->width < CACHE_LINE;
     active_kernels->copy_rows(target, source, stream->width, across ? &runs : &rows,
-                              across ? &rows : &runs);
+                              across ? &rows : &runs, tile->ahead);
 }
 
 /* `rows_left` counts the rows of a run that may be touched, from the tile's first. */
@@ -89,13 +89,22 @@ static bool stream_group(const Band *band, const Group *group, const Stream *str
     return true;
 }
 
-/* Asks for the next tile's source, a slice for each of `count` streams from `first` on. The CPU's
- * own prefetcher rests while a tile is read again or streamed out. */
-static void look_ahead(const Band *band, const char *source, ptrdiff_t rows, int first, int count) {
-    ptrdiff_t bytes = rows * band->nest->rows.source_stride, slice = bytes / band->stream_count;
-    const char *next = source + band->streams->source_offset + bytes;
-    for (ptrdiff_t at = first * slice; at < (first + count) * slice; at += CACHE_LINE)
-        PREFETCH(next + at);
+/* Inlined, because GCC drops a call to a function that only prefetches. */
+static ALWAYS_INLINE void prefetch_bytes(const char *start, ptrdiff_t bytes) {
+    for (ptrdiff_t at = 0; at < bytes; at += CACHE_LINE)
+        PREFETCH(start + at);
+}
+
+/* Asks for the share of the next tile's `rows` that `count` streams from `first` on have of a row.
+ * The CPU's own prefetcher rests while a tile is read again or streamed out. */
+static ALWAYS_INLINE void look_ahead(const Band *band, const char *next, ptrdiff_t rows, int first,
+                                     int count) {
+    const Stream *streams = band->streams;
+    ptrdiff_t begin = streams[first].source_offset - streams->source_offset;
+    ptrdiff_t end = first + count < band->stream_count
+                        ? streams[first + count].source_offset - streams->source_offset
+                        : band->nest->rows.source_stride;
+    prefetch_bytes(next + streams->source_offset + begin * rows, (end - begin) * rows);
 }
 
 static void copy_tile(const Band *band, Position position, Tile *tile, ptrdiff_t rows_left,
@@ -103,7 +112,11 @@ static void copy_tile(const Band *band, Position position, Tile *tile, ptrdiff_t
     const Nest *nest = band->nest;
     const Loop *runs = &nest->outer[0];
     const char *source = nest->source + position.source;
-    bool looks_ahead = band->looks_ahead && rows_left >= 2 * tile->rows;
+    ptrdiff_t next_rows = band->looks_ahead ? smaller(tile->rows, rows_left - tile->rows) : 0;
+    const char *next = source + tile->rows * nest->rows.source_stride;
+    if (begins_run && band->looks_ahead)
+        prefetch_bytes(source + band->streams->source_offset,
+                       smaller(TILE_BYTES, tile->rows * nest->rows.source_stride));
     Staged staged;
     staged.count = 0;
     staged.used = 0;
@@ -112,22 +125,23 @@ static void copy_tile(const Band *band, Position position, Tile *tile, ptrdiff_t
         const Stream *streams = &band->streams[at];
         assert(group->stream_count > 0);
         tile->source = source + streams->source_offset;
+        tile->ahead = band->ahead_at[at];
         for (int i = 0; i < group->stream_count; i++) {
             ptrdiff_t length = streams[i].part_length;
             tile->targets[i] =
                 streams[i].target + position.target + position.target_scaled * length;
             tile->target_run_strides[i] = runs->target_stride + runs->target_scale * length;
         }
-        if (looks_ahead && !band->is_one_pass)
-            look_ahead(band, source, tile->rows, at, group->stream_count);
+        if (next_rows && !band->is_one_pass)
+            look_ahead(band, next, next_rows, at, group->stream_count);
         if (!band->stage ||
             !stream_group(band, group, streams, tile, rows_left, begins_run, &staged))
             copy_group(nest, group, streams, tile, rows_left);
     }
     for (int i = 0; i < staged.count; i++) {
         const StagedStream *stream = &staged.streams[i];
-        if (looks_ahead && band->is_one_pass)
-            look_ahead(band, source, tile->rows, i, 1);
+        if (next_rows && band->is_one_pass)
+            look_ahead(band, next, next_rows, i, 1);
         active_kernels->stream_rows(stream->target, stream->source, 0, 1, stream->bytes,
                                     (StreamEnds){true, true});
     }

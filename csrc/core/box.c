@@ -116,12 +116,12 @@ bool is_permuted(const CopyJob *job) {
     return !suits_nest(&portion.loops, false);
 }
 
-static void copy_as_nest(const Portion *portion, bool streaming) {
+static void copy_as_nest(const Portion *portion, CacheUse use) {
     Nest nest;
     Part part = {portion->target, 0, 1};
     ptrdiff_t bytes = plan_rows(&portion->loops, portion->source, &part, &nest);
-    if (streaming || !run_small_nest(&nest))
-        run_nest(&nest, 0, bytes, streaming);
+    if (use.streams || !run_small_nest(&nest))
+        run_nest(&nest, 0, bytes, use);
 }
 
 /* How many parts from `first` on are equal and wholly in the box, and so can be one more loop. */
@@ -133,7 +133,7 @@ static ptrdiff_t count_alike(const CopyJob *job, const Part *first, Range along)
     return count;
 }
 
-void copy_box(const CopyJob *job, Cut cut, ptrdiff_t box, BoxMode mode) {
+void copy_box(const CopyJob *job, Cut cut, ptrdiff_t box, CacheUse use) {
     Range range = {box_start(job, cut, box), box_start(job, cut, box + 1)};
     Range along = cut.axis == job->axis ? range : (Range){0, PTRDIFF_MAX};
     const Part *last = job->parts + job->part_count;
@@ -144,13 +144,14 @@ void copy_box(const CopyJob *job, Cut cut, ptrdiff_t box, BoxMode mode) {
         ptrdiff_t alike = count_alike(job, part, along),
                   step = part->length * job->source->strides[job->axis];
         if ((alike == 1 || magnitude(step) >= ADJACENT_PART_BYTES) &&
-            suits_nest(&portion.loops, mode.streams)) {
-            copy_as_nest(&portion, mode.streams);
+            suits_nest(&portion.loops, use.streams)) {
+            copy_as_nest(&portion, use);
             continue;
         }
         if (alike > 1)
             portion.loops.at[portion.loops.count++] = (Loop){alike, step, FAR_APART, 0, part};
-        copy_permuted(&portion.loops, portion.target, portion.source, mode.prefetches);
+        copy_permuted(&portion.loops, portion.target, portion.source,
+                      use.prefetches || layout_bytes(job->source) >= PREFETCHED_PERMUTATION_BYTES);
         part += alike - 1;
     }
 }

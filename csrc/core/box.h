@@ -19,11 +19,7 @@ bool is_permuted(const CopyJob *job);
 /* Cuts the job into about `wanted` boxes, along the axis that leaves them the longest runs. */
 Cut choose_cut(const CopyJob *job, ptrdiff_t wanted, int threads);
 
-typedef struct {
-    bool streams, prefetches;
-} BoxMode;
-
 /* Copies what each part has of one box. */
-void copy_box(const CopyJob *job, Cut cut, ptrdiff_t box, BoxMode mode);
+void copy_box(const CopyJob *job, Cut cut, ptrdiff_t box, CacheUse use);
 
 #endif

@@ -1,6 +1,8 @@
 /* Cuts a job into shares for the pool, and gives each to a nest or to a permutation. */
 #include "core/copy.h"
 
+#include <stdatomic.h>
+
 #include "core/box.h"
 #include "core/cache.h"
 #include "core/groups.h"
@@ -29,7 +31,7 @@ typedef struct {
     const Nest *joint; /* NULL if each part is better planned by itself */
     ptrdiff_t bytes, share_bytes;
     Cut cut; /* of a job that is not joint */
-    bool streaming;
+    CacheUse use;
 } Work;
 
 static void copy_share(const void *context, size_t share) {
@@ -37,12 +39,32 @@ static void copy_share(const void *context, size_t share) {
     ptrdiff_t begin = (ptrdiff_t)share * work->share_bytes;
     if (work->joint)
         run_nest(work->joint, begin, begin + smaller(work->share_bytes, work->bytes - begin),
-                 work->streaming);
+                 work->use);
     else
-        copy_box(work->job, work->cut, (ptrdiff_t)share,
-                 (BoxMode){work->streaming, work->bytes >= PREFETCHED_PERMUTATION_BYTES});
-    if (work->streaming)
+        copy_box(work->job, work->cut, (ptrdiff_t)share, work->use);
+    if (work->use.streams)
         active_kernels->fence();
+}
+
+/* Prefetching gains up to 60% on a source in memory, and loses up to 10% on one in the cache. What
+ * lies where the last copy read has just been read, or was written there since. */
+static bool is_cold(const Layout *source, ptrdiff_t bytes) {
+    static _Atomic(const char *) last_source;
+    if (bytes <= TILE_BYTES)
+        return false;
+    bool is_new = atomic_load_explicit(&last_source, memory_order_relaxed) != source->data;
+    if (is_new)
+        atomic_store_explicit(&last_source, source->data, memory_order_relaxed);
+    return is_new || bytes >= ALWAYS_COLD_BYTES;
+}
+
+/* How many times as long as a plain copy in the cache the work takes. */
+static int slowness(const Work *work) {
+    if (work->bytes >= WAKE_BYTES) /* every threshold is passed anyway */
+        return 1;
+    if (!work->joint && is_permuted(work->job))
+        return PERMUTATION_EFFORT;
+    return work->use.prefetches ? COLD_EFFORT : 1;
 }
 
 /* The bytes of a plain copy that takes as long, or 0 if threads would not repay their cost. */
@@ -50,8 +72,7 @@ static ptrdiff_t effort_to_share(const Work *work) {
     const ptrdiff_t least = (ptrdiff_t)2 * BYTES_PER_THREAD;
     if (work->bytes < least / PERMUTATION_EFFORT)
         return 0;
-    bool is_slow = !work->joint && work->bytes < WAKE_BYTES && is_permuted(work->job);
-    ptrdiff_t effort = is_slow ? work->bytes * PERMUTATION_EFFORT : work->bytes;
+    ptrdiff_t effort = work->bytes * slowness(work);
     ptrdiff_t streams = work->joint ? count_streams(work->joint) : work->job->part_count;
     return effort >= least && work->bytes / SHARED_BYTES_PER_STREAM >= streams ? effort : 0;
 }
@@ -71,10 +92,11 @@ void copy_parts(const CopyJob *job) {
                  .bytes = bytes,
                  .share_bytes = bytes,
                  .cut = UNCUT,
-                 .streaming = bytes >= streaming_bytes && active_kernels->stream_rows};
+                 .use = {bytes >= streaming_bytes && active_kernels->stream_rows,
+                         is_cold(job->source, bytes)}};
     ptrdiff_t effort = effort_to_share(&work);
     if (!effort) {
-        if (!work.joint || work.streaming || !run_small_nest(work.joint))
+        if (!work.joint || work.use.streams || !run_small_nest(work.joint))
             copy_share(&work, 0);
         return;
     }

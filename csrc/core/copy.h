@@ -2,6 +2,8 @@
 #ifndef ONNXSPLIT_COPY_H
 #define ONNXSPLIT_COPY_H
 
+#include <stdbool.h>
+
 #include "core/shape.h"
 
 typedef struct {
@@ -18,6 +20,12 @@ typedef struct {
     /* NULL if the parts are C-contiguous; else the strides of the job's only part. */
     const ptrdiff_t *target_strides;
 } CopyJob;
+
+/* How a copy treats the CPU's caches. It never changes the result. */
+typedef struct {
+    bool streams;    /* stores bypass them */
+    bool prefetches; /* the source is likely not in them */
+} CacheUse;
 
 /* Sets up the system layer, the kernels' tables, the pool and the cache. Call it once. */
 void engine_init(void);

@@ -35,7 +35,7 @@ ptrdiff_t plan_rows(const Loops *loops, const char *source, const Part *part, Ne
 
 /* Copies the share of a nest that [begin, end) is of its bytes. Ranges that tile the whole write
  * every byte of the targets, and no two of them write the same byte. */
-void run_nest(const Nest *nest, ptrdiff_t begin, ptrdiff_t end, bool streaming);
+void run_nest(const Nest *nest, ptrdiff_t begin, ptrdiff_t end, CacheUse use);
 
 /* Copies the whole of a nest that is too small to repay tiles and shuffles, or returns false. */
 bool run_small_nest(const Nest *nest);

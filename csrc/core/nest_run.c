@@ -108,18 +108,19 @@ bool run_small_nest(const Nest *nest) {
     for (const Part *part = nest->parts; part < end; part++) {
         Steps steps = {rows, nest->rows.source_stride, row_target_stride(nest, part)};
         active_kernels->copy_rows(part->data, nest->source + part->start * piece,
-                                  part->length * piece, &steps, &once);
+                                  part->length * piece, &steps, &once, 0);
     }
     return true;
 }
 
-void run_nest(const Nest *nest, ptrdiff_t begin, ptrdiff_t end, bool streaming) {
+void run_nest(const Nest *nest, ptrdiff_t begin, ptrdiff_t end, CacheUse use) {
     Share share = find_share(nest, begin, end);
     if (share.rows.begin == share.rows.end || share.bytes.begin == share.bytes.end)
         return;
     Band band;
     band.nest = nest;
-    band.stage = streaming ? cache_allocate(STAGE_BYTES) : NULL; /* too much for a small stack */
+    band.stage = use.streams ? cache_allocate(STAGE_BYTES) : NULL; /* too much for a small stack */
+    band.prefetches = use.prefetches;
     band.stream_count = 0;
     Range columns = {share.bytes.begin / nest->piece, (share.bytes.end - 1) / nest->piece + 1};
     const Part *last = nest->parts + nest->part_count;

@@ -81,6 +81,17 @@ enum {
     PERMUTATION_EFFORT = 3,
 };
 
+/* A source that is not in the cache, on the EPYC. Memory is so far away that prefetching 2 KiB
+ * ahead gains half as much as 8 KiB. Asking for the first tile at once gains 5% more. */
+enum {
+    PREFETCH_BYTES = 8 * KIB,
+    COLD_TILE_BYTES = 8 * KIB,        /* of wide streams; tiles of 256 KiB lose 10% */
+    WIDEST_PREFETCHED_ROW = 32 * KIB, /* beyond it, each kernel's own prefetching serves */
+    COLD_MEMCPY_WIDTH = 64 * KIB,     /* below it, prefetching gains up to 10% on memcpy */
+    ALWAYS_COLD_BYTES = 12 * MIB,
+    COLD_EFFORT = 2,
+};
+
 /* Threads. */
 enum {
     /* With a worker that is spinning, the Xeon gains from 96 KiB. Two EPYC cores may lie far apart,

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     const char *source;
     ptrdiff_t rows, runs, run_stride;
+    ptrdiff_t ahead; /* from a load to what it prefetches, or 0 not to */
     char *targets[MAX_SLOTS];
     ptrdiff_t target_run_strides[MAX_SLOTS];
 } Tile;
@@ -105,9 +106,9 @@ typedef struct {
 } Steps;
 
 /* Copies `width` bytes at each of `inner` steps within each of `outer` steps, none of them empty.
- * It touches no other byte. */
+ * It touches no other byte. Rows of half a line or more prefetch `ahead`, unless that is 0. */
 typedef void RowsKernel(char *target, const char *source, ptrdiff_t width, const Steps *inner,
-                        const Steps *outer);
+                        const Steps *outer, ptrdiff_t ahead);
 
 /* A call that does not finish its stream leaves the last, partial cache line to the next call. */
 typedef struct {

@@ -12,10 +12,14 @@ KERNEL static ALWAYS_INLINE void move(char *target, const char *source, int size
 }
 
 /* Stores that straddle two cache lines cost double, so only the first and last may. */
-KERNEL static ALWAYS_INLINE void copy_long_row(char *target, const char *source, ptrdiff_t width) {
+KERNEL static ALWAYS_INLINE void copy_long_row(char *target, const char *source, ptrdiff_t width,
+                                               ptrdiff_t ahead) {
     move64(target, source);
-    for (ptrdiff_t at = 64 - (ptrdiff_t)((uintptr_t)target % 64); at < width - 64; at += 64)
+    for (ptrdiff_t at = 64 - (ptrdiff_t)((uintptr_t)target % 64); at < width - 64; at += 64) {
+        if (ahead)
+            PREFETCH(source + at + ahead);
         move64(target + at, source + at);
+    }
     move64(target + width - 64, source + width - 64);
 }
 
@@ -23,11 +27,16 @@ KERNEL static ALWAYS_INLINE void copy_long_row(char *target, const char *source,
 typedef enum { ONE_MOVE, TWO_MOVES, MANY_MOVES, LIBRARY_CALL } Method;
 
 KERNEL static ALWAYS_INLINE void copy_row(char *target, const char *source, ptrdiff_t width,
-                                          int size, Method method) {
+                                          int size, Method method, ptrdiff_t ahead) {
+    if (ahead) {
+        PREFETCH(source + ahead);
+        if (size == 64 && method != ONE_MOVE)
+            PREFETCH(source + ahead + width - 1);
+    }
     if (method == LIBRARY_CALL)
         memcpy(target, source, (size_t)width);
     else if (method == MANY_MOVES)
-        copy_long_row(target, source, width);
+        copy_long_row(target, source, width, ahead);
     else
         move(target, source, size);
     if (method == TWO_MOVES)
@@ -35,7 +44,8 @@ KERNEL static ALWAYS_INLINE void copy_row(char *target, const char *source, ptrd
 }
 
 KERNEL static ALWAYS_INLINE void copy_steps(char *target, const char *source, ptrdiff_t width,
-                                            Steps inner, Steps outer, int size, Method method) {
+                                            Steps inner, Steps outer, int size, Method method,
+                                            ptrdiff_t ahead) {
     for (; outer.count--; target += outer.target_stride, source += outer.source_stride) {
         char *to = target;
         const char *from = source;
@@ -45,33 +55,34 @@ KERNEL static ALWAYS_INLINE void copy_steps(char *target, const char *source, pt
             UNROLL(4)
             for (int i = 0; i < 4; i++)
                 copy_row(to + i * inner.target_stride, from + i * inner.source_stride, width, size,
-                         method);
+                         method, ahead);
             to += 4 * inner.target_stride;
             from += 4 * inner.source_stride;
         }
         for (; left; left--, to += inner.target_stride, from += inner.source_stride)
-            copy_row(to, from, width, size, method);
+            copy_row(to, from, width, size, method, ahead);
     }
 }
 
-KERNEL static ALWAYS_INLINE void copy_grid(Grid grid, ptrdiff_t width, int size, Method method) {
+KERNEL static ALWAYS_INLINE void copy_grid(Grid grid, ptrdiff_t width, int size, Method method,
+                                           ptrdiff_t ahead) {
     const Offset *end = grid.inner + grid.inner_count;
     for (const Offset *outer = grid.outer; outer < grid.outer + grid.outer_count; outer++) {
         char *target = grid.target + outer->target;
         const char *source = grid.source + outer->source;
         if (grid.inner_is_even) { /* reading the offsets would double the time of a short move */
             Steps inner = {grid.inner_count, grid.inner[1].source, grid.inner[1].target};
-            copy_steps(target, source, width, inner, (Steps){1, 0, 0}, size, method);
+            copy_steps(target, source, width, inner, (Steps){1, 0, 0}, size, method, ahead);
             continue;
         }
         const Offset *at = grid.inner;
         for (; method <= TWO_MOVES && size <= 16 && end - at >= 4; at += 4) {
             UNROLL(4)
             for (int i = 0; i < 4; i++)
-                copy_row(target + at[i].target, source + at[i].source, width, size, method);
+                copy_row(target + at[i].target, source + at[i].source, width, size, method, ahead);
         }
         for (; at < end; at++)
-            copy_row(target + at->target, source + at->source, width, size, method);
+            copy_row(target + at->target, source + at->source, width, size, method, ahead);
     }
 }
 
@@ -96,11 +107,17 @@ typedef struct {
 /* Functions for each way, so that a call sets up only the loop that it runs. */
 #define DEFINE_COPY(name, size, method)                                                            \
     KERNEL static void name##_rows(char *target, const char *source, ptrdiff_t width,              \
-                                   const Steps *inner, const Steps *outer) {                       \
-        copy_steps(target, source, width, *inner, *outer, size, method);                           \
+                                   const Steps *inner, const Steps *outer, ptrdiff_t ahead) {      \
+        if ((size) >= 32 && ahead)                                                                 \
+            copy_steps(target, source, width, *inner, *outer, size, method, ahead);                \
+        else                                                                                       \
+            copy_steps(target, source, width, *inner, *outer, size, method, 0);                    \
     }                                                                                              \
     KERNEL static void name##_pieces(const Grid *grid, ptrdiff_t width) {                          \
-        copy_grid(*grid, width, size, method);                                                     \
+        if ((size) >= 32 && grid->ahead.source)                                                    \
+            copy_grid(*grid, width, size, method, grid->ahead.source);                             \
+        else                                                                                       \
+            copy_grid(*grid, width, size, method, 0);                                              \
     }                                                                                              \
     static const Copier name = {name##_rows, name##_pieces};
 #define DEFINE_COPIES(size)                                                                        \
@@ -115,27 +132,28 @@ DEFINE_COPIES(64)
 DEFINE_COPY(copy_long, 64, MANY_MOVES)
 DEFINE_COPY(copy_very_long, 64, LIBRARY_CALL)
 
-static const Copier *copier_for_width(ptrdiff_t width) {
+static const Copier *copier_for_width(ptrdiff_t width, bool prefetches) {
     static const Copier *const exact[] = {&copy_1,  &copy_2,  &copy_4, &copy_8,
                                           &copy_16, &copy_32, &copy_64};
     static const Copier *const over[] = {NULL,          &copy_over_2,  &copy_over_4, &copy_over_8,
                                          &copy_over_16, &copy_over_32, &copy_over_64};
     if (width > 128)
-        return width >= MEMCPY_WIDTH ? &copy_very_long : &copy_long;
+        return width >= (prefetches ? COLD_MEMCPY_WIDTH : MEMCPY_WIDTH) ? &copy_very_long
+                                                                        : &copy_long;
     int power =
         (width >= 2) + (width >= 4) + (width >= 8) + (width >= 16) + (width >= 32) + (width >= 64);
     return (width == 1 << power ? exact : over)[power];
 }
 
 void COPY_ROWS(char *target, const char *source, ptrdiff_t width, const Steps *inner,
-               const Steps *outer) {
+               const Steps *outer, ptrdiff_t ahead) {
     if (inner->source_stride == 0 && inner->count >= FILL_COUNT && inner->target_stride == width &&
         width <= 16)
         fill_grid(target, source, width, inner->count, *outer);
     else
-        copier_for_width(width)->rows(target, source, width, inner, outer);
+        copier_for_width(width, ahead)->rows(target, source, width, inner, outer, ahead);
 }
 
 void COPY_PIECES(const Grid *grid, ptrdiff_t width) {
-    copier_for_width(width)->pieces(grid, width);
+    copier_for_width(width, grid->ahead.source)->pieces(grid, width);
 }

@@ -17,6 +17,14 @@ KERNEL static ALWAYS_INLINE void load_block(Vector *vectors, const char *source,
     }
 }
 
+/* Once for each line's worth of loads. */
+KERNEL static ALWAYS_INLINE void look_ahead_of_block(const char *source, ptrdiff_t load_stride,
+                                                     int slots) {
+    UNROLL(16)
+    for (int i = 0; i < slots * LANES; i += CACHE_LINE / LANE_BYTES)
+        PREFETCH(source + i * load_stride);
+}
+
 KERNEL static ALWAYS_INLINE void store_stream(char *target, Vector vector, bool packed,
                                               ptrdiff_t lane_used) {
     if (packed)
@@ -32,6 +40,7 @@ KERNEL static ALWAYS_INLINE void shuffle_blocks(const ShufflePlan *plan, const T
     const ptrdiff_t rows_per_load = plan->rows_per_load, row_stride = plan->row_stride;
     const ptrdiff_t load_stride = rows_per_load * row_stride, common_width = plan->widths[0];
     const ptrdiff_t block_rows = rows_per_load * LANES * slots, last = rows - block_rows;
+    const ptrdiff_t ahead = tile->ahead;
     const Vector gather = load_table(plan->gather);
     for (ptrdiff_t run = 0; run < tile->runs; run++) {
         const char *source = tile->source + run * tile->run_stride + plan->load_offset;
@@ -48,6 +57,8 @@ KERNEL static ALWAYS_INLINE void shuffle_blocks(const ShufflePlan *plan, const T
         /* The last block overlaps the one before it, which spares a tail. */
         for (ptrdiff_t row = 0;; row = row + block_rows < last ? row + block_rows : last) {
             Vector vectors[MAX_SLOTS];
+            if (ahead)
+                look_ahead_of_block(source + row * row_stride + ahead, load_stride, slots);
             load_block(vectors, source + row * row_stride, load_stride, slots, gathers, gather);
             transpose(vectors, slots);
             UNROLL(16)

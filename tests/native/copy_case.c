@@ -48,6 +48,10 @@ static void place_source(CopyCase *test) {
     test->source.data = place(test, area, SOURCE_BYTES, extent) + first;
 }
 
+static CacheUse cache_use(const CopyCase *test) {
+    return (CacheUse){test->streaming && active_kernels->stream_rows, test->prefetching};
+}
+
 /* Shares run last to first, so that a store that spills into the next share is caught. */
 static void run_in_shares(const CopyCase *test, const Nest *nest, ptrdiff_t bytes) {
     if (test->shares == 2 && run_small_nest(nest))
@@ -55,7 +59,7 @@ static void run_in_shares(const CopyCase *test, const Nest *nest, ptrdiff_t byte
     for (ptrdiff_t share = test->shares; share > 0; share--) {
         ptrdiff_t begin = bytes * (share - 1) / test->shares, end = bytes * share / test->shares;
         if (begin < end)
-            run_nest(nest, begin, end, test->streaming && active_kernels->stream_rows);
+            run_nest(nest, begin, end, cache_use(test));
     }
 }
 
@@ -66,8 +70,7 @@ static void run_in_boxes(const CopyCase *test, const CopyJob *job) {
     if (test->shares == 3)
         cut = choose_cut(job, test->shares, 2);
     for (ptrdiff_t box = cut.boxes; box--;)
-        copy_box(job, cut, box,
-                 (BoxMode){test->streaming && active_kernels->stream_rows, test->streaming});
+        copy_box(job, cut, box, cache_use(test));
 }
 
 static void verify_part(const CopyCase *test, const Part *part) {
@@ -170,4 +173,5 @@ void draw_case(Dice *dice, ptrdiff_t most_bytes, CopyCase *drawn) {
     drawn->misalignment = roll(dice, 2) ? 0 : (int)roll(dice, 64);
     drawn->shares = (int)roll(dice, ONLY_BOXES + 1);
     drawn->streaming = roll(dice, 3) == 0;
+    drawn->prefetching = roll(dice, 2);
 }

@@ -19,7 +19,7 @@ typedef struct {
     int target_step; /* above 1, the only part's items lie this many apart */
     bool at_end;     /* buffers end at a guard page, else they begin at one */
     int misalignment, shares;
-    bool streaming;
+    bool streaming, prefetching;
 } CopyCase;
 
 void draw_case(Dice *dice, ptrdiff_t most_bytes, CopyCase *drawn);

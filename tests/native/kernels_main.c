@@ -23,6 +23,7 @@ static void run_rows(ptrdiff_t rows, int part_count, int width, int extra, int m
         test.at_end = variant & 1;
         test.source.strides[0] = test.at_end ? row_bytes : -row_bytes;
         test.streaming = variant & 2;
+        test.prefetching = (variant + rows + misalignment) & 1;
         run_case(&test);
     }
 }
