@@ -79,6 +79,10 @@ def run_node(
 def infer_shapes(
     node: NodeProto, shape: Sequence[_Dim], *inputs: ArrayLike | None, opset: int | None = None
 ) -> list[Any]: ...
+def resolve_node(
+    node: NodeProto, shape: Sequence[_Dim], *inputs: ArrayLike | None, opset: int | None = None
+) -> tuple[int | None, list[int] | None, bool, list[tuple[int, int, int, int, int]] | None]: ...
+def error_codes() -> list[str]: ...
 
 @final
 class Program:

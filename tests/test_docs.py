@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from oracle import run_python
 
+from onnxsplit._core import error_codes
+
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 EXAMPLES = {path: re.findall(r"(?ms)^```python\n(.*?)^```", text) for path, text in PAGES.items()}
@@ -32,3 +34,8 @@ def test_links(page):
         path = (page.parent / target).resolve() if target else page
         assert path.exists()
         assert not anchor or anchor in anchors(path.read_text("utf-8"))
+
+
+def test_the_page_of_errors_has_every_code():
+    documented = re.findall(r"(?m)^\| `([\w-]+)`", PAGES[ROOT / "docs" / "errors.md"])
+    assert documented == error_codes()

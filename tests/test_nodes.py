@@ -10,7 +10,7 @@ import pytest
 from onnx import helper
 from oracle import INT64_MAX, INT64_MIN, assert_same, parts_of, random_bits, split_node
 
-from onnxsplit import SplitError, infer_shapes, prepare_node, run_node
+from onnxsplit import SplitError, _core, infer_shapes, prepare_node, run_node
 
 SIX = np.arange(1, 7, dtype=np.float32)
 WITH_SIZES = ("x", "sizes")
@@ -247,3 +247,14 @@ def test_infer_shapes_refuses_more_bounds_than_axes_whichever_they_are():
 def test_opset_1_takes_sizes_of_ml_dtypes():
     node, sizes = split_node(2, ["x", "sizes"]), np.array([2, 4], ml_dtypes.bfloat16)
     assert_same(run_node(node, [SIX, sizes], opset=1), [SIX[:2], SIX[2:]])
+
+
+def test_the_model_tools_can_ask_what_a_node_resolves_to():
+    split = helper.make_node("Split", ["x"], ["a", "b", "c"], axis=-1, num_outputs=3)
+    assert _core.resolve_node(split, (2, 7)) == (1, [3, 3, 1], True, None)
+    assert _core.resolve_node(split, (2, 6)) == (1, [2, 2, 2], False, None)
+    assert _core.resolve_node(split, (2, "n")) == (1, None, False, None)
+    cut = helper.make_node("Slice", ["x", "starts", "ends"], ["y"])
+    ranges = [(0, -2, 9, 1, 3), (1, 1, 2, 1, 1)]
+    assert _core.resolve_node(cut, (5, 4), [-2, 1], [9, 2]) == (None, None, False, ranges)
+    assert _core.resolve_node(cut, (5, 4), [-2, 1], None) == (None, None, False, None)

@@ -5,6 +5,42 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *const fault_codes[] = {
+    "operator",
+    "opset",
+    "attribute",
+    "inputs",
+    "outputs",
+    "sizes-attribute",
+    "sizes-input",
+    "num-outputs-attribute",
+    "sizes-and-num-outputs",
+    "no-sizes",
+    "sizes-conflict",
+    "bounds-attribute",
+    "bounds-input",
+    "no-bounds",
+    "rank-zero",
+    "axis-range",
+    "not-1d",
+    "index-type",
+    "overflow",
+    "negative-size",
+    "sizes-sum",
+    "sizes-count",
+    "uneven-split",
+    "num-outputs-range",
+    "negative-last-part",
+    "too-many-outputs",
+    "too-many-parts",
+    "chunk-length",
+    "zero-step",
+    "repeated-axis",
+    "bounds-length",
+    "out",
+    NULL,
+};
+
 enum { MOST_ITEMS_SHOWN = 12, MOST_CHARACTERS_SHOWN = 48 };
 
 static void append(Fault *fault, const char *text) {

@@ -11,6 +11,9 @@ typedef struct {
     char message[640];
 } Fault;
 
+/* Every code, and then NULL. */
+extern const char *const fault_codes[];
+
 /* Fills `fault` and returns false. Besides %s and %d, the format takes:
  *   %i  an int64_t
  *   %L  a `const int64_t *` and an int64_t count, as [1, 2]; a long list is cut short

@@ -50,11 +50,21 @@ bool check_split_request(const SplitRequest *request, Fault *fault);
 bool resolve_split(const Shape *shape, const SplitRequest *request, Partition *partition,
                    Fault *fault);
 
+/* Whether a valid request relies on the rule for a shorter or empty last part. */
+bool splits_unevenly(const SplitRequest *request, int64_t length);
+
 bool resolve_sequence(const Shape *shape, int64_t axis, const Integers *split, bool keepdims,
                       Partition *partition, Fault *fault);
 
 enum { BOUND_STARTS, BOUND_ENDS, BOUND_AXES, BOUND_STEPS, BOUND_COUNT };
 extern const char *const bound_names[BOUND_COUNT];
+
+/* One entry of a list that is known, or its default if the list is absent. */
+static inline int64_t bound_at(const Integers bounds[BOUND_COUNT], int bound, int64_t entry) {
+    if (bounds[bound].kind == INTEGERS_LIST)
+        return bounds[bound].values[entry];
+    return bound == BOUND_AXES ? entry : 1;
+}
 
 /* What a Slice keeps of each axis. The step is 1 where fewer than two items are kept. */
 typedef struct {

@@ -75,7 +75,7 @@ static void slice_axis(const Integers bounds[BOUND_COUNT], int64_t entry, int ax
         return;
     }
     int64_t start = starts->values[entry], end = ends->values[entry];
-    int64_t step = steps->kind == INTEGERS_LIST ? steps->values[entry] : 1;
+    int64_t step = bound_at(bounds, BOUND_STEPS, entry);
     *length =
         *length < 0 ? symbolic_range(start, end, step) : clamp_range(*length, &start, end, step);
     window->starts[axis] = *length > 0 ? start : 0;
@@ -101,8 +101,7 @@ bool resolve_slice(const Shape *shape, const Integers bounds[BOUND_COUNT], Windo
     uint64_t seen = 0;
     for (int64_t entry = 0; axes_known && entry < count; entry++) {
         int axis = 0;
-        if (!resolve_axis(shape, axes->kind == INTEGERS_LIST ? axes->values[entry] : entry, &axis,
-                          fault))
+        if (!resolve_axis(shape, bound_at(bounds, BOUND_AXES, entry), &axis, fault))
             return false;
         if (seen >> axis & 1)
             return fail(fault, "repeated-axis", "axes %L repeat axis %d of shape %S", axes->values,

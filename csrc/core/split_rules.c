@@ -141,6 +141,11 @@ bool resolve_split(const Shape *shape, const SplitRequest *request, Partition *p
     return partition_equally(shape, outputs, partition, fault);
 }
 
+bool splits_unevenly(const SplitRequest *request, int64_t length) {
+    return request->has_num_outputs && request->num_outputs > 1 && length >= 0 &&
+           (length == 0 || length % request->num_outputs != 0);
+}
+
 bool resolve_sequence(const Shape *shape, int64_t axis, const Integers *split, bool keepdims,
                       Partition *partition, Fault *fault) {
     partition->drops_axis = !keepdims && split->kind == INTEGERS_ABSENT;
