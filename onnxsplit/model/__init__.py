@@ -1,78 +1,75 @@
-"""What `check` and `fix` both need from a model: loading, walking, constants and sample inputs."""
+"""Load, walk, build, edit and save models."""
 
-from .constants import constant_value
+from .build import build_model, copy_of, renamed, with_plain_names, without_attributes
+from .edit import Names, replace_nodes, separate_calls
 from .errors import InputError
-from .load import LoadedModel, load_model
+from .flatten import UNDEFINED, FlatModel, Flattening, flatten
+from .load import LoadedModel, is_model_name, load_model
+from .meaning import intended, is_unbind
 from .nodes import (
     BOUNDS,
     attribute_value,
     form_error,
     has_references,
     is_random,
-    is_unbind,
     optional_input,
 )
 from .progress import Progress, no_progress
-from .samples import (
-    Length,
-    choose_lengths,
-    generate_input,
-    given_inputs,
-    input_types,
-    onnx_array,
-    required_inputs,
-    sample_inputs,
-)
 from .schemas import schema_at, versions
-from .sites import Analysis, Site, Use, analyze
-from .tensors import Array, DataFolder, Extent, element_type, numpy_dtype, type_name
-from .text import as_text, counted, listing, placed, printable
-from .types import Dim, Shape, TensorType
+from .store import Store, files_of, load_external_data, scratch_store, store_beside
+from .tensors import Array, DataFolder, element_type, numpy_dtype, type_name
+from .text import as_text, counted, listing, placed, printable, quoted
+from .types import Dim, Shape, TensorType, evaluate, input_types, required_inputs
 from .walk import (
+    Place,
     Scope,
     all_tensors,
     names_defined,
     names_read,
     nested_nodes,
     node_label,
+    output_names,
     scopes,
     sort_nodes,
     subgraphs,
-    training_scopes,
 )
 
 __all__ = [
     "BOUNDS",
-    "Analysis",
+    "UNDEFINED",
     "Array",
     "DataFolder",
     "Dim",
-    "Extent",
+    "FlatModel",
+    "Flattening",
     "InputError",
-    "Length",
     "LoadedModel",
+    "Names",
+    "Place",
     "Progress",
     "Scope",
     "Shape",
-    "Site",
+    "Store",
     "TensorType",
-    "Use",
     "all_tensors",
-    "analyze",
     "as_text",
     "attribute_value",
-    "choose_lengths",
-    "constant_value",
+    "build_model",
+    "copy_of",
     "counted",
     "element_type",
+    "evaluate",
+    "files_of",
+    "flatten",
     "form_error",
-    "generate_input",
-    "given_inputs",
     "has_references",
     "input_types",
+    "intended",
+    "is_model_name",
     "is_random",
     "is_unbind",
     "listing",
+    "load_external_data",
     "load_model",
     "names_defined",
     "names_read",
@@ -80,17 +77,23 @@ __all__ = [
     "no_progress",
     "node_label",
     "numpy_dtype",
-    "onnx_array",
     "optional_input",
+    "output_names",
     "placed",
     "printable",
+    "quoted",
+    "renamed",
+    "replace_nodes",
     "required_inputs",
-    "sample_inputs",
     "schema_at",
     "scopes",
+    "scratch_store",
+    "separate_calls",
     "sort_nodes",
+    "store_beside",
     "subgraphs",
-    "training_scopes",
     "type_name",
     "versions",
+    "with_plain_names",
+    "without_attributes",
 ]

@@ -1,22 +1,24 @@
 """Make a light copy of a model that is easy to analyse.
 
-In the copy, local functions are inlined, every value has a name that is unique in the whole
-model, and weights are only referred to. onnx's inliner cannot say which node a copy came from, and
-can crash on the invalid models that matter here.
+onnx's inliner cannot say which node a copy came from, and can crash on the invalid models that
+matter here.
 """
 
 import itertools
 import math
 from collections import ChainMap
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 from onnx import (
     AttributeProto,
     FunctionProto,
     GraphProto,
     ModelProto,
     NodeProto,
+    SparseTensorProto,
     TensorProto,
     ValueInfoProto,
     helper,
@@ -25,17 +27,22 @@ from onnx import (
 from onnx.external_data_helper import uses_external_data
 
 from ..operators import model_opsets, opset_versions
+from .build import copy_of
 from .errors import InputError
 from .load import LoadedModel
-from .samples import input_types
 from .tensors import Array, DataFolder
 from .text import as_text
-from .types import TensorType
-from .walk import names_defined, node_label, sort_nodes
+from .types import input_types
+from .walk import Place, all_tensors, names_defined, nested_nodes, scopes, sort_nodes
 
-MAX_INLINED_NODES = 1_000_000
-MAX_DEPTH = 100
 UNDEFINED = "undefined"  # the copy's name for a value that nothing defines
+_MAX_INLINED_NODES = 1_000_000
+_MAX_DEPTH = 100
+_MAX_HELD_ELEMENTS, _MAX_HELD_INDICES = 2**10, 2**20
+_LITERAL_DTYPES: dict[str, Any] = {
+    **dict.fromkeys(["value_int", "value_ints"], np.int64),
+    **dict.fromkeys(["value_float", "value_floats"], np.float32),
+}
 
 _Names = ChainMap[str, str]
 _Attributes = Mapping[str, AttributeProto]
@@ -43,56 +50,105 @@ _Attributes = Mapping[str, AttributeProto]
 
 @dataclass
 class FlatModel:
-    """The copy. A marked node's name is its number; any other node's name is its label."""
+    """A model whose local functions are inlined, and whose values have names that are unique.
+
+    A node's name is its number. Small tensors are held, and large ones only referred to, so `proto`
+    is cheap to copy. Sparse tensors read as dense ones, and a Constant holds a tensor.
+    """
 
     proto: ModelProto
     data: DataFolder
-    inputs: dict[str, str] = field(default_factory=dict)  # the copy's name for each graph input
-    weights: list[TensorProto] = field(default_factory=list)
-    # The tensor that each small initializer copies, so that an error has the model's name for it.
-    originals: dict[str, TensorProto] = field(default_factory=dict)
-    # Each of the model's own annotations, with the copy's name for its value.
-    annotations: list[tuple[ValueInfoProto, str]] = field(default_factory=list)
+    names: dict[str, str] = field(default_factory=dict)  # for each name of the main graph
+    weights: list[TensorProto | SparseTensorProto] = field(default_factory=list)
 
     def read(self, tensor: TensorProto) -> Array:
         """The value of one of the copy's tensors."""
         if uses_external_data(tensor):
             return self.data.read(self.weights[int(tensor.external_data[0].value[1:])])
-        return self.data.read(self.originals.get(tensor.name, tensor))
+        return numpy_helper.to_array(tensor)
+
+    def with_weights(self, nodes: Iterable[NodeProto]) -> list[NodeProto]:
+        """Copies of the nodes that hold their tensors themselves."""
+        holder = ModelProto(graph=GraphProto(node=map(copy_of, nodes)))
+        for tensor in filter(uses_external_data, all_tensors(holder)):
+            tensor.CopyFrom(numpy_helper.from_array(self.read(tensor), tensor.name))
+        return list(holder.graph.node)
 
 
-def flatten(model: LoadedModel, marked: Sequence[NodeProto]) -> FlatModel:
-    """Copy the model. Each copy of `marked[i]`, one per call of its function, is named `str(i)`."""
-    return _Flattener(model, marked).run()
+@dataclass
+class Flattening:
+    """A flat model, and the way back from it to the model that it copies."""
+
+    flat: FlatModel
+    places: list[Place]  # every node of the model, scope by scope
+    # For each flat node, by number: where it came from. A function's node has a copy for each call.
+    sources: list[Place] = field(default_factory=list)
+    # Each of the model's own declarations of a type, with the flat name of its value.
+    declarations: list[tuple[ValueInfoProto, str]] = field(default_factory=list)
+
+
+def flatten(model: LoadedModel) -> Flattening:
+    """Raises `InputError` for a corrupt constant, and for functions that expand past the limits."""
+    return _Flattener(model).run()
 
 
 class _Flattener:
-    def __init__(self, model: LoadedModel, marked: Sequence[NodeProto]) -> None:
+    def __init__(self, model: LoadedModel) -> None:
         self.model = model
-        self.flat = FlatModel(ModelProto(ir_version=max(model.proto.ir_version, 4)), model.data)
-        self.numbers = {id(node): str(number) for number, node in enumerate(marked)}
-        self.functions = {(f.domain, f.name, f.overload): f for f in model.proto.functions}
+        source = model.proto
+        proto = ModelProto(
+            ir_version=source.ir_version, producer_name=as_text(source.producer_name)
+        )
+        self.flat = FlatModel(proto, model.data)
+        places = [Place(n, s, i) for s in scopes(source) for i, n in enumerate(s.body.node)]
+        self.result = Flattening(self.flat, places)
+        self.places = {id(place.node): place for place in places}
+        self.functions = {(f.domain, f.name, f.overload): f for f in source.functions}
+        self.expansions: dict[int, tuple[int, int]] = {}
         self.fresh = (f"v{number}" for number in itertools.count())
         self.domains: set[str] = set()
-        self.inlined = 0
 
-    def run(self) -> FlatModel:
+    def run(self) -> Flattening:
         source, target = self.model.proto, self.flat.proto
-        self.graph(source.graph, target.graph, ChainMap(), {}, 0)
-        kinds = input_types(source.graph)
-        for value, copy in zip(source.graph.input, target.graph.input, strict=True):
-            self.flat.inputs[as_text(value.name)] = copy.name
-            _set_type(copy, value, kinds[as_text(value.name)])
+        if self.functions:
+            self.measure(source.graph.node, 0)
+        names = self.graph(source.graph, target.graph, ChainMap(), {})
+        self.flat.names = {as_text(name): copy for name, copy in names.items()}
+        for value, kind in zip(
+            target.graph.input, input_types(source.graph).values(), strict=False
+        ):
+            if value.type.HasField("tensor_type"):
+                value.type.CopyFrom(kind.to_proto())
         opsets = dict.fromkeys(self.domains, 1)
         for function in source.functions:
             opsets |= opset_versions(function.opset_import)
         opsets |= model_opsets(source)
         target.opset_import.extend(helper.make_opsetid(as_text(d), v) for d, v in opsets.items())
-        return self.flat
+        return self.result
+
+    def callee(self, node: NodeProto) -> FunctionProto | None:
+        return self.functions.get((node.domain, node.op_type, node.overload))
+
+    def measure(self, nodes: Iterable[NodeProto], depth: int) -> tuple[int, int]:
+        """How many nodes the calls among these bring in, and how deep they nest."""
+        count = height = 0
+        for function in filter(None, map(self.callee, nested_nodes(nodes))):
+            if id(function) not in self.expansions and depth < _MAX_DEPTH:
+                below, levels = self.measure(function.node, depth + 1)
+                own = sum(1 for _ in nested_nodes(function.node))
+                self.expansions[id(function)] = own + below, levels + 1
+            size, levels = self.expansions.get(id(function), (0, 1))
+            count, height = count + size, max(height, levels)
+            if depth + height > _MAX_DEPTH or count > _MAX_INLINED_NODES:
+                raise InputError(
+                    f"{self.model.path or 'model'}: function '{function.name}' calls itself, or "
+                    f"calls nest over {_MAX_DEPTH} deep or expand past {_MAX_INLINED_NODES} nodes"
+                )
+        return count, height
 
     def graph(
-        self, source: GraphProto, target: GraphProto, outer: _Names, bound: _Attributes, depth: int
-    ) -> None:
+        self, source: GraphProto, target: GraphProto, outer: _Names, bound: _Attributes
+    ) -> _Names:
         names = outer.new_child(self.rename(names_defined(source)))
         target.name = "graph"
         for values, copies in (
@@ -101,94 +157,97 @@ class _Flattener:
             (source.value_info, target.value_info),
         ):
             for value in values:
-                copy = copies.add(name=self.look_up(names, value.name))
-                _set_type(copy, value, TensorType.of(value.type))
-                self.flat.annotations.append((value, copy.name))
+                copy = copies.add(name=self.look_up(names, value.name), type=value.type)
+                self.result.declarations.append((value, copy.name))
         for tensor in source.initializer:
             self.tensor(tensor, target.initializer.add(), names[tensor.name])
+        for sparse in source.sparse_initializer:
+            self.tensor(sparse, target.initializer.add(), names[sparse.values.name])
         for node in source.node:
-            self.node(node, target, names, bound, depth)
+            self.node(node, target, names, bound)
         sort_nodes(target)
+        return names
 
-    def node(
-        self, node: NodeProto, target: GraphProto, names: _Names, bound: _Attributes, depth: int
-    ) -> None:
+    def node(self, node: NodeProto, target: GraphProto, names: _Names, bound: _Attributes) -> None:
         domain = "" if node.domain == "ai.onnx" else as_text(node.domain)
         copy = NodeProto(
-            name=self.numbers.get(id(node)) or node_label(node),
             op_type=as_text(node.op_type),
             domain=domain,
             input=[self.look_up(names, name) for name in node.input],
             output=[self.look_up(names, name) for name in node.output],
-            attribute=self.attributes(node.attribute, names, bound, depth),
+            attribute=self.attributes(node.attribute, names, bound),
         )
-        function = self.functions.get((node.domain, node.op_type, node.overload))
-        if function is None or id(node) in self.numbers:
-            self.domains.add(domain)
-            target.node.append(copy)
+        if function := self.callee(node):
+            self.inline(copy, function, target, node)
         else:
-            self.inline(copy, function, target, depth + 1)
+            self.add(copy, target, node)
+
+    def add(self, copy: NodeProto, target: GraphProto, source: NodeProto) -> None:
+        copy.name = str(len(self.result.sources))
+        self.result.sources.append(self.places[id(source)])
+        self.domains.add(copy.domain)
+        for attribute in copy.attribute if copy.op_type == "Constant" else ():
+            if dtype := _LITERAL_DTYPES.get(attribute.name):
+                value = np.array(helper.get_attribute_value(attribute), dtype)
+                attribute.CopyFrom(helper.make_attribute("value", numpy_helper.from_array(value)))
+        target.node.append(copy)
 
     def inline(
-        self, call: NodeProto, function: FunctionProto, target: GraphProto, depth: int
+        self, call: NodeProto, function: FunctionProto, target: GraphProto, source: NodeProto
     ) -> None:
-        self.inlined += len(function.node)
-        if depth > MAX_DEPTH or self.inlined > MAX_INLINED_NODES:
-            raise InputError(
-                f"{self.model.path or 'model'}: function '{function.name}' calls itself, or calls "
-                f"nest over {MAX_DEPTH} deep or expand to over {MAX_INLINED_NODES} nodes"
-            )
         names = ChainMap(self.rename(names_defined(function)))
         results = [(n, out) for n, out in zip(function.output, call.output, strict=False) if out]
         names.update(results)
         padded = itertools.chain(call.input, itertools.repeat(""))
         names.update(zip(function.input, padded, strict=False))
-        self.flat.annotations += ((v, self.look_up(names, v.name)) for v in function.value_info)
-        defaults = self.attributes(function.attribute_proto, names, {}, depth)
+        self.result.declarations += ((v, self.look_up(names, v.name)) for v in function.value_info)
+        defaults = self.attributes(function.attribute_proto, names, {})
         bound = {attribute.name: attribute for attribute in (*defaults, *call.attribute)}
         for node in function.node:
-            self.node(node, target, names, bound, depth)
-        # A function may hand back one of its inputs, or one value twice.
-        target.node.extend(
-            helper.make_node("Identity", [names[name]], [output], call.name)
-            for name, output in results
-            if names[name] != output
-        )
+            self.node(node, target, names, bound)
+        for name, output in results:
+            if names[name] != output:  # it hands back one of its inputs, or one value twice
+                self.add(helper.make_node("Identity", [names[name]], [output]), target, source)
 
     def attributes(
-        self, source: Iterable[AttributeProto], names: _Names, bound: _Attributes, depth: int
+        self, source: Iterable[AttributeProto], names: _Names, bound: _Attributes
     ) -> Iterator[AttributeProto]:
         for attribute in source:
-            copy = AttributeProto(type=attribute.type)
+            copy, name = AttributeProto(type=attribute.type), as_text(attribute.name)
             if attribute.ref_attr_name:
                 if attribute.ref_attr_name not in bound:
                     continue
                 copy.CopyFrom(bound[attribute.ref_attr_name])
             elif attribute.HasField("g"):
-                self.graph(attribute.g, copy.g, names, bound, depth + 1)
+                self.graph(attribute.g, copy.g, names, bound)
             elif attribute.graphs:
                 for graph in attribute.graphs:
-                    self.graph(graph, copy.graphs.add(), names, bound, depth + 1)
+                    self.graph(graph, copy.graphs.add(), names, bound)
             elif attribute.HasField("t"):
                 self.tensor(attribute.t, copy.t, "")
+            elif name == "sparse_value":
+                copy.type, name = AttributeProto.TENSOR, "value"
+                self.tensor(attribute.sparse_tensor, copy.t, "")
             else:
                 copy.CopyFrom(attribute)
-            copy.name = as_text(attribute.name)
+            copy.name = name
             yield copy
 
-    def tensor(self, source: TensorProto, target: TensorProto, name: str) -> None:
-        if not _may_shape_others(source):
-            # A location that starts with "#" is onnx's mark for data that is held in memory.
-            target.dims.extend(source.dims)
-            target.data_type, target.data_location = source.data_type, TensorProto.EXTERNAL
-            target.external_data.add(key="location", value=f"#{len(self.flat.weights)}")
-            self.flat.weights.append(source)
-        elif uses_external_data(source):
+    def tensor(
+        self, source: TensorProto | SparseTensorProto, target: TensorProto, name: str
+    ) -> None:
+        """Sizes, axes and scales are held, since shapes follow from them. Weights are not."""
+        element = source.data_type if isinstance(source, TensorProto) else source.values.data_type
+        is_index_list = len(source.dims) == 1 and element in (TensorProto.INT32, TensorProto.INT64)
+        limit = _MAX_HELD_INDICES if is_index_list else _MAX_HELD_ELEMENTS
+        if math.prod(source.dims) <= limit and _is_plain(element):
             target.CopyFrom(numpy_helper.from_array(self.model.data.read(source)))
         else:
-            target.CopyFrom(source)
-            if name:
-                self.flat.originals[name] = source
+            # A location that starts with "#" is onnx's mark for data that is held in memory.
+            target.dims.extend(source.dims)
+            target.data_type, target.data_location = element, TensorProto.EXTERNAL
+            target.external_data.add(key="location", value=f"#{len(self.flat.weights)}")
+            self.flat.weights.append(source)
         target.name = name
 
     def rename(self, names: Iterable[str]) -> MutableMapping[str, str]:
@@ -199,14 +258,6 @@ class _Flattener:
         return names.get(name, UNDEFINED) if name else ""
 
 
-def _may_shape_others(tensor: TensorProto) -> bool:
-    """Shape inference needs the values of sizes, axes and scales, but not of weights."""
-    is_index_list = len(tensor.dims) == 1 and tensor.data_type == TensorProto.INT64
-    return math.prod(tensor.dims) <= (2**16 if is_index_list else 64)
-
-
-def _set_type(target: ValueInfoProto, source: ValueInfoProto, kind: TensorType) -> None:
-    if source.type.HasField("tensor_type"):
-        target.type.CopyFrom(helper.make_tensor_type_proto(kind.element, kind.shape))
-    elif source.HasField("type"):
-        target.type.CopyFrom(source.type)
+def _is_plain(element: int) -> bool:
+    """Text need not be valid UTF-8, and the small types shape nothing."""
+    return 0 < element <= TensorProto.UINT64 and element != TensorProto.STRING

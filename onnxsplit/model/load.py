@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
-from onnx import ModelProto
+from onnx import ModelProto, serialization
 from onnx.external_data_helper import uses_external_data
 
 from ..operators import model_opsets
 from .errors import InputError
 from .tensors import DataFolder
+from .text import as_text
 from .walk import all_tensors
 
 _PROTOBUF_LIMIT = 2**31
@@ -33,6 +34,17 @@ class LoadedModel:
     proto: ModelProto
     path: Path | None
     data: DataFolder
+
+
+def is_model_name(path: Path) -> bool:
+    """Whether a search of a folder takes the file. Most .json files are not models."""
+    return path.suffix.lower() in (".onnx", ".onnxtxt", ".onnxtext", ".onnxjson")
+
+
+def text_format(path: Path) -> str | None:
+    """The text format that onnx would take the file for, if any."""
+    found = serialization.registry.get_format_from_file_extension(path.suffix.lower())
+    return None if found == "protobuf" else found
 
 
 def load_model(source: ModelProto | str | os.PathLike[str]) -> LoadedModel:
@@ -66,11 +78,18 @@ def _parse(path: Path) -> ModelProto:
                 raise InputError(cause)
         if path.stat().st_size >= _PROTOBUF_LIMIT:
             raise InputError("an ONNX file holds at most 2 GiB; larger models need external data")
-        try:
-            with warnings.catch_warnings(action="ignore"):  # "onnxtxt is experimental"
-                return onnx.load(file, load_external_data=False)
-        except Exception:  # each of onnx's formats has its own parse error
-            # Field 1, the IR version, comes first in the files that protobuf writes.
-            if head.startswith(b"\x08"):
-                raise InputError("the ONNX file is truncated or corrupt") from None
-            raise InputError("not an ONNX model") from None
+        # Field 1, the IR version, comes first in the files that protobuf writes.
+        is_binary = head.startswith(b"\x08")
+        text = None if is_binary else text_format(path)
+        content = file.read()
+    try:
+        if text is None:
+            return onnx.load_model_from_string(content)
+        with warnings.catch_warnings(action="ignore"):  # "onnxtxt is experimental"
+            return onnx.load_model_from_string(content.decode("utf-8-sig"), text)
+    except Exception as error:  # each of onnx's formats has its own parse error
+        if is_binary:
+            raise InputError("the ONNX file is truncated or corrupt") from None
+        cause = " ".join(as_text(error.args[0] if len(error.args) == 1 else str(error)).split())
+        detail = f" in {text} format: {cause[:200]}" if text else ""
+        raise InputError(f"not an ONNX model{detail}") from None

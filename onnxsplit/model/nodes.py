@@ -6,7 +6,6 @@ from onnx import NodeProto, helper
 
 from .._core import SplitError, prepare_node
 from ..operators import is_op
-from .tensors import Array
 
 BOUNDS = ("starts", "ends", "axes", "steps")  # Slice's inputs after the data, or its attributes
 _RANDOM = (
@@ -46,16 +45,6 @@ def form_error(node: NodeProto, opset: int | None) -> SplitError | None:
     except SplitError as error:
         return error
     return None
-
-
-def is_unbind(node: NodeProto, split: Array | None) -> bool:
-    """Whether a SplitToSequence has a scalar split of 1 and keepdims=0, as PyTorch writes `unbind`.
-
-    The spec keeps the axis there, but PyTorch means it to go, and onnxruntime drops it.
-    """
-    if not optional_input(node, 1) or attribute_value(node, "keepdims", 1):
-        return False
-    return split is not None and split.ndim == 0 and bool(split == 1)
 
 
 def is_random(node: NodeProto) -> bool:

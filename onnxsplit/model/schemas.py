@@ -5,6 +5,7 @@ import functools
 from onnx import defs
 
 
+@functools.cache
 def schema_at(op_type: str, opset: int) -> defs.OpSchema | None:
     """The operator as an opset has it. An opset newer than this onnx counts as its newest."""
     try:
@@ -16,5 +17,5 @@ def schema_at(op_type: str, opset: int) -> defs.OpSchema | None:
 @functools.cache
 def versions(op_type: str) -> tuple[int, ...]:
     """The opsets that brought a new version of the operator, oldest first."""
-    schemas = defs.get_all_schemas_with_history()
-    return tuple(sorted(s.since_version for s in schemas if s.name == op_type and not s.domain))
+    schemas = (schema_at(op_type, opset) for opset in range(1, defs.onnx_opset_version() + 1))
+    return tuple(sorted({schema.since_version for schema in schemas if schema}))

@@ -1,6 +1,6 @@
 """Pieces of messages, and keeping text that comes from a model harmless when it is shown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def as_text(name: str | bytes) -> str:
@@ -23,6 +23,10 @@ def listing(numbers: Sequence[object]) -> str:
     if len(numbers) <= 10:
         return ", ".join(map(str, numbers))
     return f"{listing(numbers[:6])}, ..., {numbers[-1]} ({len(numbers)} in all)"
+
+
+def quoted(names: Iterable[str]) -> str:
+    return ", ".join(f"'{name}'" for name in names) or "none"
 
 
 def placed(label: str, path: Sequence[str]) -> str:

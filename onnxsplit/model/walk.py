@@ -14,7 +14,7 @@ from onnx import (
 )
 
 from ..operators import model_opsets, opset_versions
-from .text import as_text
+from .text import as_text, placed
 
 
 def node_label(node: NodeProto) -> str:
@@ -64,6 +64,10 @@ def names_defined(body: GraphProto | FunctionProto) -> Iterator[str]:
         yield from body.input
     for node in body.node:
         yield from filter(None, node.output)
+
+
+def output_names(body: GraphProto | FunctionProto) -> list[str]:
+    return [value.name for value in body.output] if isinstance(body, GraphProto) else [*body.output]
 
 
 def sort_nodes(body: GraphProto | FunctionProto) -> bool:
@@ -125,6 +129,22 @@ class Scope:
         return scope
 
 
+@dataclass(frozen=True, eq=False)
+class Place:
+    """A node's identity: `node` is `scope.body.node[index]`.
+
+    Names may repeat or be missing, so a label is only for people. An edit outdates a place.
+    """
+
+    node: NodeProto
+    scope: Scope
+    index: int
+
+    @property
+    def label(self) -> str:
+        return placed(node_label(self.node), self.scope.path)
+
+
 def scopes(model: ModelProto) -> Iterator[Scope]:
     """Every scope of the model, each before its subgraphs. The main graph is the first."""
     opsets = model_opsets(model)
@@ -133,6 +153,8 @@ def scopes(model: ModelProto) -> Iterator[Scope]:
         own = opsets | opset_versions(function.opset_import)
         path = (f"function {as_text(function.name)}",)
         yield from _with_subgraphs(Scope(function, own, path, function=function))
+        for default in (a.g for a in function.attribute_proto if a.HasField("g")):
+            yield from _with_subgraphs(Scope(default, own, path, function=function))
 
 
 def training_scopes(model: ModelProto) -> Iterator[Scope]:

@@ -1,4 +1,4 @@
-"""Make onnxruntime's error messages readable."""
+"""Make a runtime's error messages readable."""
 
 import re
 

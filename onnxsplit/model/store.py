@@ -1,20 +1,28 @@
 """Write models to a scratch folder, and move the good one into place."""
 
+import contextlib
 import filecmp
 import hashlib
 import io
 import itertools
+import math
 import os
+import secrets
 import shutil
-from collections.abc import Iterable
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from onnx import ModelProto, TensorProto, serialization
+from onnx import ModelProto, TensorProto
 from onnx.external_data_helper import uses_external_data
 
-from ..model import DataFolder, Extent, InputError, LoadedModel, all_tensors
-from .protos import copy_of
+from .build import copy_of
+from .errors import InputError
+from .load import LoadedModel, text_format
+from .tensors import DataFolder, Extent, numpy_dtype
+from .walk import all_tensors
 
 _DATA_NAME = "weights"
 _INLINE_BELOW = 1024  # shape inference cannot read sizes and axes from external data
@@ -42,16 +50,17 @@ class Store:
     def __init__(self, folder: Path, source: DataFolder) -> None:
         self._folder, self._source = folder, source
         self._data_file = folder / _DATA_NAME
+        self._numbers = itertools.count()
         self._offsets: dict[Extent | bytes, int] = {}
 
-    def save(self, model: ModelProto, name: str) -> Path:
-        """Save the model, which is not changed."""
-        path = self._folder / name
+    def save(self, model: ModelProto) -> Path:
+        """Save the model, which is not changed, under a name that no other model has had."""
+        path = self._folder / f"model-{next(self._numbers)}.onnx"
         _write(self._relocated(model), path)
         return path
 
     def _relocated(self, model: ModelProto) -> ModelProto:
-        is_huge = sum(len(tensor.raw_data) for tensor in all_tensors(model)) > _INLINE_LIMIT
+        is_huge = sum(map(_inline_bytes, all_tensors(model))) > _INLINE_LIMIT
         if not is_huge and not any(map(uses_external_data, all_tensors(model))):
             return model
         model = copy_of(model)
@@ -109,6 +118,36 @@ class Store:
         return path
 
 
+@contextlib.contextmanager
+def scratch_store(model: LoadedModel) -> Iterator[Store]:
+    """A store for models that are only run."""
+    with tempfile.TemporaryDirectory(prefix="onnxsplit-") as folder:
+        yield Store(Path(folder), model.data)
+
+
+@contextlib.contextmanager
+def store_beside(output: Path, model: LoadedModel, inputs: Iterable[Path]) -> Iterator[Store]:
+    """A store from which a rename publishes to `output`. Raises `InputError` if that is unfit."""
+    _check_output(output, inputs)
+    folder = output.absolute().with_name(f".onnxsplit-{secrets.token_hex(8)}")
+    try:
+        # On Windows a file takes its rights from its first folder, and keeps them when it moves.
+        folder.mkdir(0o777 if sys.platform == "win32" else 0o700)
+        yield Store(folder, model.data)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _inline_bytes(tensor: TensorProto) -> int:
+    """At least the tensor's size. Reading `raw_data` to measure it would copy it."""
+    dtype = numpy_dtype(tensor.data_type)
+    return (
+        0
+        if uses_external_data(tensor) or dtype is None
+        else math.prod(tensor.dims) * dtype.itemsize
+    )
+
+
 def _write(model: ModelProto, path: Path) -> None:
     path.write_bytes(model.SerializeToString())
 
@@ -134,7 +173,7 @@ def files_of(model: LoadedModel) -> set[Path]:
     return {model.data.locate(t).file for t in tensors} | ({model.path} if model.path else set())
 
 
-def check_output(output: Path, inputs: Iterable[Path]) -> None:
+def _check_output(output: Path, inputs: Iterable[Path]) -> None:
     """Raise `InputError` unless the model can go to `output` with nothing lost."""
     if not output.parent.is_dir():
         raise InputError(f"{output}: the folder {output.parent} does not exist")
@@ -142,10 +181,7 @@ def check_output(output: Path, inputs: Iterable[Path]) -> None:
         raise InputError(f"{output}: the output must be a regular file")
     if _is_among(output, inputs):
         raise InputError(f"{output}: this is one of the input files; choose another output")
-    if serialization.registry.get_format_from_file_extension(output.suffix) not in (
-        None,
-        "protobuf",
-    ):
+    if text_format(output):
         raise InputError(f"{output}: onnx reads {output.suffix} as text; name the output .onnx")
     if output.suffix.lower() == ".ort":
         raise InputError(f"{output}: onnxruntime reads .ort as its own format; name it .onnx")
