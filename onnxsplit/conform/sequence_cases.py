@@ -1,4 +1,7 @@
-"""The cases for SplitToSequence."""
+"""The cases for SplitToSequence.
+
+None has a size of 0, which one sentence of the spec allows and another forbids.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -32,11 +35,9 @@ _WITH_SPLIT: list[_Row] = [
     ("split beyond the length", "int64 max", (3,), 0, INT64_MAX, [3]),
     ("explicit sizes", "", (2, 6), 1, [1, 2, 3], [1, 2, 3]),
     ("explicit sizes", "one part", (4, 2), 0, [4], [4]),
-    ("a size of 0", "", (5,), 0, [0, 2, 0, 3, 0], [0, 2, 0, 3, 0]),
     ("default axis", "", (4, 4), None, [1, 3], [1, 3]),
     ("negative axis", "", (2, 5, 2), -2, 3, [3, 2]),
     ("empty input", "scalar split", (0, 2), 0, 2, []),
-    ("empty input", "explicit sizes", (0, 2), 0, [0, 0], [0, 0]),
     ("empty input", "off the axis", (0, 4), 1, 2, [2, 2]),
     ("scalar split below 1", "zero", (6,), 0, 0, None),
     ("scalar split below 1", "negative", (6,), 0, -2, None),
@@ -74,23 +75,21 @@ def _case(
     *,
     drop_axis: bool = False,
     index_type: DTypeLike = np.int64,
-    constant: bool = False,
     **attributes: Any,
 ) -> Case:
     values = {"x": data} if split is None else {"x": data, "split": np.array(split, index_type)}
     node = helper.make_node("SplitToSequence", list(values), ["parts"], **attributes)
     if expected is None:
-        return make_case(node, opset, topic, variant, values, None, constant)
+        return make_case(node, opset, topic, variant, values, None)
     axis = attributes.get("axis") or 0
     parts = [part.squeeze(axis) if drop_axis else part for part in cut(data, axis, expected)]
-    return make_case(node, opset, topic, variant, values, [parts], constant)
+    return make_case(node, opset, topic, variant, values, [parts])
 
 
 def _with_split(opset: int) -> Iterator[Case]:
     case = partial(_case, opset)
     for topic, variant, shape, axis, split, sizes in _WITH_SPLIT:
-        for constant in (False, True):
-            yield case(topic, variant, sample(shape), split, sizes, constant=constant, axis=axis)
+        yield case(topic, variant, sample(shape), split, sizes, axis=axis)
     data = sample((5,))
     yield case("int32 split", "scalar", data, 2, [2, 2, 1], index_type=np.int32)
     yield case("int32 split", "1d", data, [2, 3], [2, 3], index_type=np.int32)

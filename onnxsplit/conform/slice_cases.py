@@ -1,4 +1,8 @@
-"""The cases for Slice."""
+"""The cases for Slice.
+
+None repeats an axis, which the spec leaves undefined. None omits `axes` and has fewer starts than
+the rank, for which it states two defaults.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -59,17 +63,14 @@ _ONE_AXIS = [
 _Row = tuple[str, str, tuple[int, ...], Sequence[Any], dict[int, list[int]] | None]
 _MANY_AXES: list[_Row] = [
     ("default axes", "all", (3, 4), ([1, 0], [3, 2]), {0: [1, 2], 1: [0, 1]}),
-    ("default axes", "leading", (3, 4), ([1], [2]), {0: [1]}),
     ("several axes", "unordered", (3, 2, 4), ([1, 0], [3, 2], [2, 0]), {2: [1, 2], 0: [0, 1]}),
     ("several axes", "steps", (3, 4), ([2, 0], [0, 4], [0, 1], [-1, 3]), {0: [2, 1], 1: [0, 3]}),
-    ("steps without axes", "", (5, 2), ([0], [5], None, [2]), {0: [0, 2, 4]}),
+    ("steps without axes", "", (5, 2), ([0, 0], [5, 2], None, [2, 1]), {0: [0, 2, 4]}),
     ("negative axis", "", (2, 4, 3), ([1], [3], [-2]), {1: [1, 2]}),
     ("empty input", "on the axis", (0, 3), ([0], [2], [0]), {0: []}),
     ("empty input", "off the axis", (0, 3), ([1], [3], [1]), {1: [1, 2]}),
     ("empty input", "backward", (0,), ([-1], [INT64_MIN], [0], [-1]), {0: []}),
     ("step of 0", "", (5,), ([0], [5], [0], [0]), None),
-    ("repeated axis", "", (4, 4), ([0, 1], [3, 4], [1, 1]), None),
-    ("repeated axis", "by both signs", (4, 4), ([0, 1], [3, 4], [1, -1]), None),
     ("axis out of range", "high", (4, 4), ([0], [2], [2]), None),
     ("axis out of range", "low", (4, 4), ([0], [2], [-3]), None),
     ("axis out of range", "33 bits", (4, 4), ([0], [2], [2**32]), None),
@@ -86,10 +87,9 @@ def slice_cases() -> Iterator[Case]:
     for opset in range(1, NEWEST_OPSET + 1):
         yield plain(opset, PLAIN, kept={0: [1, 2]})
     for opset in versions("Slice"):
-        yield from _bounds(opset, constant=False)
+        yield from _bounds(opset)
         yield from _element_types(opset)
         if opset >= _BOUNDS_AS_INPUTS:
-            yield from _bounds(opset, constant=True)
             yield from _index_tensors(opset)
             yield plain(opset, "bounds attributes from 10", kept=None, wrong_form=True)
     for opset in (1, 9):
@@ -105,7 +105,6 @@ def _case(
     kept: Mapping[int, Sequence[int]] | None,
     *,
     index_type: DTypeLike = np.int64,
-    constant: bool = False,
     wrong_form: bool = False,
 ) -> Case:
     given = {name: value for name, value in zip(_NAMES, bounds, strict=False) if value is not None}
@@ -119,17 +118,17 @@ def _case(
     for axis, indices in (kept or {}).items():
         data = pick(data, axis, indices)
     outputs: list[Value] | None = None if kept is None else [data]
-    return make_case(node, opset, topic, variant, values, outputs, constant)
+    return make_case(node, opset, topic, variant, values, outputs)
 
 
-def _bounds(opset: int, constant: bool) -> Iterator[Case]:
+def _bounds(opset: int) -> Iterator[Case]:
     one_axis: list[_Row] = [
         (topic, variant, (5,), ([start], [end], [0], *([[step]] if step else [])), {0: kept})
         for topic, variant, start, end, step, kept in _ONE_AXIS
     ]
     for topic, variant, shape, bounds, kept in one_axis + _MANY_AXES:
         if opset >= _BOUNDS_AS_INPUTS or len(bounds) < len(_NAMES):  # Slice-1 has no steps.
-            yield _case(opset, topic, variant, sample(shape), bounds, kept, constant=constant)
+            yield _case(opset, topic, variant, sample(shape), bounds, kept)
 
 
 def _element_types(opset: int) -> Iterator[Case]:

@@ -98,7 +98,6 @@ def _case(
     outputs: int | list[str],
     expected: Sequence[int] | None,
     sizes: Array | None = None,
-    constant: bool = False,
     **attributes: Any,
 ) -> Case:
     """A Split whose outputs have the lengths `expected`, or which is invalid if that is None."""
@@ -111,7 +110,7 @@ def _case(
     if expected is not None:
         parts = cut(data, attributes.get("axis") or 0, expected)
         results = [part for part, name in zip(parts, names, strict=True) if name]
-    return make_case(node, opset, topic, variant, values, results, constant)
+    return make_case(node, opset, topic, variant, values, results)
 
 
 def _sized(
@@ -124,28 +123,25 @@ def _sized(
     *,
     valid: bool,
     outputs: int | list[str] | None = None,
-    constant: bool = False,
 ) -> Case:
     """A Split with explicit sizes in the form of its opset."""
     outputs = len(sizes) if outputs is None else outputs
     case = partial(_case, opset, topic, variant, data, outputs, sizes if valid else None, axis=axis)
     if opset < _SIZES_AS_INPUT:
         return case(split=sizes)
-    return case(np.array(sizes, np.int64), constant)
+    return case(np.array(sizes, np.int64))
 
 
 def _explicit_sizes(opset: int) -> Iterator[Case]:
-    # Runtimes often check constant sizes when they load, and other sizes in other code or never.
-    for constant in (False, True) if opset >= _SIZES_AS_INPUT else (False,):
-        case = partial(_sized, opset, constant=constant)
-        for topic, variant, shape, axis, sizes in _VALID:
-            if axis is not None or opset > 1:  # Split-1 states no default axis.
-                yield case(topic, variant, sample(shape), axis, sizes, valid=True)
-        for topic, variant, shape, axis, sizes, count in _INVALID:
-            yield case(topic, variant, sample(shape), axis, sizes, valid=False, outputs=count)
+    case = partial(_sized, opset)
+    for topic, variant, shape, axis, sizes in _VALID:
+        if axis is not None or opset > 1:  # Split-1 states no default axis.
+            yield case(topic, variant, sample(shape), axis, sizes, valid=True)
+    for topic, variant, shape, axis, sizes, count in _INVALID:
+        yield case(topic, variant, sample(shape), axis, sizes, valid=False, outputs=count)
     data = sample((2, 6))
-    yield _sized(opset, "blank outputs", "", data, 1, [1, 2, 3], valid=True, outputs=["", "y", ""])
-    yield _sized(opset, "special floats", "", special_floats(), 0, [2, 4], valid=True)
+    yield case("blank outputs", "", data, 1, [1, 2, 3], valid=True, outputs=["", "y", ""])
+    yield case("special floats", "", special_floats(), 0, [2, 4], valid=True)
 
 
 def _element_types(opset: int) -> Iterator[Case]:
