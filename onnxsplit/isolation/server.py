@@ -13,6 +13,8 @@ import tempfile
 import threading
 from typing import IO, Any, NamedTuple
 
+from .windows_job import end_descendants_with_this_process
+
 _GRACE_SECONDS = 2
 
 
@@ -61,6 +63,7 @@ def send(message: object, restarts_clock: bool = False) -> None:
 def serve(folder: str, preload: list[str]) -> None:
     global _server
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    end_descendants_with_this_process()
     tempfile.tempdir = folder
     incoming, outgoing = _take_pipes()
     for module in preload:
