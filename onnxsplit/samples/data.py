@@ -12,7 +12,7 @@ from ..model import Array, InputError, numpy_dtype, type_name
 MAX_GENERATED_BYTES = 2**30
 _PERIOD = 2**20 + 7  # data repeats from here on, which bounds the temporaries
 
-Style = Literal["plausible", "numbered", "bits"]
+Style = Literal["plausible", "numbered", "bits", "fragile"]
 
 
 def generate(
@@ -23,6 +23,7 @@ def generate(
     `plausible` suits any model: floats lie between 0.5 and 1.5, and integers are 0 or 1, so that
     they are safe as indices and masks. `numbered` counts up, so that a misplaced element shows
     where it came from. `bits` starts that way and goes on with random bits, NaNs included.
+    `fragile` is numbered too, with values that a detour through a narrower type would alter.
     """
     if (dtype := numpy_dtype(element)) is None or shape is None:
         raise InputError("it is not declared as a tensor of known type and rank")
@@ -33,6 +34,8 @@ def generate(
         values = _plausible(dtype, count, seed)
     elif style == "bits" and dtype.kind not in "Ob" and count > 128:
         values = _bits(dtype)[:count]
+    elif style == "fragile":
+        values = _fragile(dtype, count)
     else:
         values = _numbered(dtype, count)
     return values.reshape(shape) if count < _PERIOD else np.resize(values, shape)
@@ -52,6 +55,17 @@ def _numbered(dtype: np.dtype[Any], count: int) -> Array:
         return np.random.default_rng(0).integers(2, size=count).astype(dtype)
     numbers = np.arange(count) % (251 if dtype.itemsize < 4 else _PERIOD)
     return (numbers.astype(str) if dtype.kind == "O" else numbers).astype(dtype)
+
+
+def _fragile(dtype: np.dtype[Any], count: int) -> Array:
+    numbers = np.arange(count)
+    if dtype.kind == "O":
+        return np.array([f"{i}é字" * (i % 4) for i in range(count)], dtype)
+    if dtype.kind == "c":
+        return (numbers - 0.5j * numbers).astype(dtype)
+    if dtype.kind in "iu":
+        return np.array(np.iinfo(dtype.name).max, dtype) - (numbers % 127).astype(dtype)
+    return (numbers + 2.0**-30) if dtype == np.float64 else _numbered(dtype, count)
 
 
 @functools.cache
