@@ -1,13 +1,14 @@
 """What every runtime offers."""
 
 import contextlib
+import re
 import tempfile
 from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 import onnx
-from onnx import ModelProto
+from onnx import GraphProto, ModelProto
 
 from ..samples import Feeds
 
@@ -54,3 +55,19 @@ def as_file(model: ModelSource) -> Iterator[Path]:
         path = Path(folder, "model.onnx")
         path.write_bytes(model.SerializeToString())
         yield path
+
+
+def graph_of(model: ModelSource) -> GraphProto:
+    """For its inputs and outputs. External data is not read."""
+    return (onnx.load(model, load_external_data=False) if isinstance(model, Path) else model).graph
+
+
+@contextlib.contextmanager
+def declining(lacks: re.Pattern[str]) -> Iterator[None]:
+    """Turn an error whose message says that the runtime lacks something into `UnsupportedError`."""
+    try:
+        yield
+    except Exception as error:
+        if lacks.search(str(error)):
+            raise UnsupportedError(str(error)) from None
+        raise

@@ -6,16 +6,23 @@ from pathlib import Path
 
 from ..isolation import Child
 from ..model import InputError
+from .command import CommandRuntime
 from .module import ModuleRuntime
 from .onnxruntime import OnnxRuntime
+from .opencv import OpenCvRuntime
+from .openvino import OpenVinoRuntime
 from .protocol import Runtime
 from .reference import ReferenceRuntime
 from .target import Target
+from .tract import TractRuntime
 
 RUNTIMES: dict[str, Runtime] = {
     "onnxruntime": OnnxRuntime(),
     "onnx.reference": ReferenceRuntime(),
     "onnxsplit": ModuleRuntime("onnxsplit.backend"),
+    "opencv": OpenCvRuntime(),
+    "openvino": OpenVinoRuntime(),
+    "tract": TractRuntime(),
 }
 
 
@@ -25,13 +32,16 @@ def open_target(
 ) -> Iterator[Target]:
     """A runtime in a child process of its own. Raises `InputError` if it does not load.
 
-    A name that is not in the table is a module, which may be in the working folder.
+    A name that is not in the table is a module, which may be in the working folder. With a
+    `command`, the name only labels it.
     """
-    runtime = RUNTIMES.get(name) or ModuleRuntime(name, device)
-    if name in RUNTIMES and device != "CPU":
-        raise InputError(f"--backend {name} runs on the CPU only; name an onnx.backend module")
-    with Child(timeout, path=[] if name in RUNTIMES else [str(Path.cwd())]) as child:
-        target = Target(name, runtime, child)
+    option = ["--backend", name] if command is None else ["--command", command]
+    runtime = RUNTIMES.get(name) if command is None else CommandRuntime.parse(command)
+    if runtime and device != "CPU":
+        raise InputError(f"--device is for an onnx.backend module, not for {' '.join(option)}")
+    with Child(timeout, path=[] if runtime else [str(Path.cwd())]) as child:
+        target = Target(name, runtime or ModuleRuntime(name, device), child)
+        target.option = option
         if target.version is None:
             raise InputError(f"cannot load backend {name}: {target.load_error}")
         yield target
