@@ -4,7 +4,6 @@ Expected outputs come from the indices that a case states and from NumPy, never 
 otherwise our own backend could not fail.
 """
 
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,9 +13,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import onnx
 from numpy.typing import DTypeLike
-from onnx import helper, numpy_helper
+from onnx import helper
 
-from ..model import Array
+from ..model import Array, TensorType, build_model, element_type
+from ..samples import generate
 
 Value: TypeAlias = Array | list[Array]
 
@@ -27,7 +27,7 @@ PLAIN = "the plainest case"
 
 @dataclass(frozen=True)
 class Case:
-    """A model of one node with its inputs. `outputs` is None if a runtime must reject it."""
+    """A model with its inputs. `outputs` is None if a runtime must reject it."""
 
     name: str
     op_type: str
@@ -40,6 +40,20 @@ class Case:
     @property
     def folder(self) -> str:
         return f"test_{self.name}"
+
+    @property
+    def feeds(self) -> dict[str, Array]:
+        names = (value.name for value in self.model.graph.input)
+        return dict(zip(names, self.inputs, strict=True))
+
+    @property
+    def is_fed(self) -> bool:
+        """Whether sizes or bounds come at run time."""
+        return len(self.inputs) > 1
+
+    @property
+    def returns_sequence(self) -> bool:
+        return bool(self.model.graph.node[-1].op_type == "SplitToSequence")
 
     def describe(self) -> dict[str, Any]:
         """The case's entry in the manifest and in the JSON report."""
@@ -59,44 +73,28 @@ def make_case(
     variant: str,
     values: Mapping[str, Array],
     outputs: list[Value] | None,
-    constant: bool = False,
 ) -> Case:
-    """Wrap a node. With `constant`, every value but the data `x` is an initializer."""
+    """Wrap a node, with every value fed. The data `x` comes first."""
     words = f"{node.op_type} {opset} {topic.removeprefix('the ')} {variant}"
-    name = "_".join(re.findall(r"[a-z0-9]+", words.lower())) + ("_constant" if constant else "")
-    fed = {key: value for key, value in values.items() if key == "x" or not constant}
-    names = [output for output in node.output if output]
-    graph = helper.make_graph(
+    names = enumerate(filter(None, node.output))
+    model = build_model(
         [node],
-        name,
-        [helper.make_value_info(key, _tensor_type(v, v.shape)) for key, v in fed.items()],
-        [
-            helper.make_value_info(key, _output_type(node, values["x"], outputs, index))
-            for index, key in enumerate(names)
-        ],
-        [numpy_helper.from_array(v, key) for key, v in values.items() if key not in fed],
+        {name: TensorType.of_array(value) for name, value in values.items()},
+        {name: _output_type(node, values["x"], outputs, index) for index, name in names},
+        opset,
     )
-    imports = [helper.make_opsetid("", opset)]
-    # The oldest IR that fits, so that no runtime refuses a case for its envelope. Before IR 4
-    # every initializer would have to be an input too.
-    ir_version = max(4, helper.find_min_ir_version_for(imports, ignore_unknown=True))
-    model = helper.make_model(
-        graph, opset_imports=imports, ir_version=ir_version, producer_name="onnxsplit"
-    )
-    return Case(name, node.op_type, opset, topic, model, list(fed.values()), outputs)
-
-
-def _tensor_type(like: Array, shape: Sequence[int | None] | None) -> onnx.TypeProto:
-    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(like.dtype), shape)
+    model.graph.name = "_".join(re.findall(r"[a-z0-9]+", words.lower()))
+    return Case(model.graph.name, node.op_type, opset, topic, model, [*values.values()], outputs)
 
 
 def _output_type(
     node: onnx.NodeProto, data: Array, outputs: list[Value] | None, index: int
-) -> onnx.TypeProto:
+) -> TensorType:
+    element = element_type(data.dtype)
     if node.op_type == "SplitToSequence":
-        return helper.make_sequence_type_proto(_tensor_type(data, None))
+        return TensorType(element, is_sequence=True)
     # An invalid case states no lengths, so that only its node is a reason to reject it.
-    return _tensor_type(data, [None] * data.ndim if outputs is None else np.shape(outputs[index]))
+    return TensorType(element, (None,) * data.ndim if outputs is None else np.shape(outputs[index]))
 
 
 def element_types(op_type: str, opset: int) -> dict[str, np.dtype[Any]]:
@@ -109,20 +107,7 @@ def element_types(op_type: str, opset: int) -> dict[str, np.dtype[Any]]:
 
 
 def sample(shape: Sequence[int], dtype: DTypeLike = np.float32) -> Array:
-    """Data in which a misplaced element shows."""
-    count, dtype = math.prod(shape), np.dtype(dtype)
-    numbers = np.arange(count).reshape(shape)
-    if dtype.kind == "O":
-        words = [f"{i}é字" * (i % 4) for i in range(count)]
-        return np.array(words, dtype).reshape(shape)
-    if dtype.kind == "b":
-        return np.array([i.bit_count() % 2 for i in range(count)], dtype).reshape(shape)
-    if dtype.kind == "c":
-        return (numbers - 0.5j * numbers).astype(dtype)
-    if dtype.kind in "iu":
-        # Near the top of the range, which a detour through floats would round.
-        return np.array(np.iinfo(dtype.name).max, dtype) - (numbers % 127).astype(dtype)
-    return numbers.astype(dtype)
+    return generate(element_type(np.dtype(dtype)), shape, "fragile")
 
 
 def special_floats() -> Array:

@@ -6,10 +6,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from onnx import SequenceProto, numpy_helper
-
 from ..model import InputError
-from .case import Case, Value
+from ..runtimes.value_files import write_pb
+from .case import Case
 
 MANIFEST = "manifest.json"
 
@@ -46,12 +45,4 @@ def _write_case(case: Case, folder: Path) -> None:
         ("output", graph.output, case.outputs or ()),
     ):
         for index, value in enumerate(values):
-            (data / f"{kind}_{index}.pb").write_bytes(_serialized(value, infos[index].name))
-
-
-def _serialized(value: Value, name: str) -> bytes:
-    if isinstance(value, list):
-        tensors = map(numpy_helper.from_array, value)
-        sequence = SequenceProto(name=name, elem_type=SequenceProto.TENSOR, tensor_values=tensors)
-        return bytes(sequence.SerializeToString())
-    return bytes(numpy_helper.from_array(value, name).SerializeToString())
+            write_pb(data / f"{kind}_{index}.pb", value, infos[index].name)

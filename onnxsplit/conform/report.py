@@ -4,17 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from .case import Case
-from .judge import Status
 
+Status: TypeAlias = Literal[
+    "crashed", "wrong", "wrong-type", "accepted", "rejected", "unsupported", "loaded", "passed"
+]
+_FAULTLESS = ("loaded", "passed")
 _WORST_FIRST: tuple[Status, ...] = get_args(Status)
 
 
 @dataclass(frozen=True)
 class Result:
-    """What a backend did with one case. `cause` is the case's topic, or its opset."""
+    """What a backend did with one case. `cause` is the case's topic, or what it lacks."""
 
     case: Case
     status: Status
@@ -49,8 +52,8 @@ class ConformReport:
 
     @property
     def ok(self) -> bool:
-        """Every case passed. One that the backend declines did not."""
-        return all(result.status == "passed" for result in self.results)
+        """No case failed. One that the backend declines did."""
+        return all(result.status in _FAULTLESS for result in self.results)
 
     @property
     def counts(self) -> dict[Status, int]:
@@ -62,7 +65,7 @@ class ConformReport:
         """The failures, the worst kind first."""
         found = defaultdict(list)
         for result in self.results:
-            if result.status != "passed":
+            if result.status not in _FAULTLESS:
                 found[result.status, result.cause].append(result)
         groups = (Group(status, cause, results) for (status, cause), results in found.items())
         return sorted(_merge_gaps(groups), key=lambda group: _WORST_FIRST.index(group.status))
@@ -71,11 +74,13 @@ class ConformReport:
     def summary(self) -> str:
         """The report in one line."""
         counts = self.counts
-        passed = counts.pop("passed")
+        passed, loaded = counts.pop("passed"), counts.pop("loaded")
         failures = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
         backend = f"{self.backend} {self.version}".strip()
         score = f"{backend} passes {passed} of {len(self.results)} cases"
-        return f"FAILED: {score}; {failures}" if failures else f"OK: {score}"
+        score += f" and loads {loaded}, of which no values were compared" if loaded else ""
+        verdict = "LOADED" if loaded else "OK"
+        return f"FAILED: {score}; {failures}" if failures else f"{verdict}: {score}"
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `onnxsplit conform --json` prints."""
@@ -106,7 +111,9 @@ def _merge_gaps(groups: Iterable[Group]) -> Iterator[Group]:
         else:
             yield group
     for gaps in alike.values():
-        cause = ", ".join(gap.cause for gap in gaps)
+        opsets = {gap.results[0].case.opset for gap in gaps if gap.cause.startswith("opset ")}
+        others = [gap.cause for gap in gaps if not gap.cause.startswith("opset ")]
+        cause = ", ".join([f"opset {_ranges(opsets)}", *others] if opsets else others)
         yield Group("unsupported", cause, [result for gap in gaps for result in gap.results])
 
 

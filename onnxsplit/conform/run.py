@@ -1,85 +1,93 @@
-"""Run the suite against a backend, whatever the backend does to its process."""
+"""Run the suite against a runtime, whatever the runtime does to its process."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
-from typing import cast
 
-from ..child import DEFAULT_TIMEOUT, INSTALL_HINT, Child
-from ..model import InputError, Progress, no_progress
+from ..model import Progress, no_progress
+from ..runtimes import RunResult, Target, open_target
 from .case import PLAIN, Case
-from .judge import Status
-from .report import ConformReport, Result
+from .report import ConformReport, Result, Status
 from .suite import all_cases
 
 CASE_TIMEOUT = 20.0
-_ALIASES = {
-    "onnxruntime": "onnxsplit.conform.onnxruntime_backend",
-    "onnx.reference": "onnxsplit.conform.reference_backend",
-    "onnxsplit": "onnxsplit.backend",
-}
+_REFUSALS = ("rejected", "unsupported")
 
 
 def run_suite(
     backend: str = "onnxruntime",
     cases: Sequence[Case] | None = None,
     *,
+    command: str | None = None,
     device: str = "CPU",
     timeout: float = CASE_TIMEOUT,
     progress: Progress = no_progress,
 ) -> ConformReport:
-    """Run the cases, all by default. `backend` names a module, which may be in this folder.
+    """Run the cases, all by default, on a runtime as `--backend` or else `--command` names it.
 
-    Raises `ValueError` if the backend cannot be loaded.
+    Raises `ValueError` if the runtime cannot be loaded.
     """
     suite = all_cases()
     cases = suite if cases is None else cases
-    plain = {(case.op_type, case.opset): case for case in suite if case.topic == PLAIN}
-    with Child(timeout, path=[str(Path.cwd())] if backend not in _ALIASES else []) as child:
-        runner = _Runner(child, backend, device)
-        version = runner.load()
-        results = []
+    with open_target(backend if command is None else "command", timeout, device, command) as target:
+        examiner, results = _Examiner(target, suite), []
         for done, case in enumerate(cases):
             progress(case.op_type, done, len(cases))
-            results.append(runner.result(case, plain[case.op_type, case.opset]))
-    return ConformReport(backend, version, results)
+            results.append(examiner.result(case))
+        return ConformReport(target.name, target.version or "", results)
 
 
-class _Runner:
-    def __init__(self, child: Child, backend: str, device: str) -> None:
-        self._child, self._backend, self._device = child, backend, device
-        self._module = _ALIASES.get(backend, backend)
-        self._results: dict[str, Result] = {}
+class _Examiner:
+    """Runs each case once, and holds a refusal against the plainest cases of the same form."""
 
-    def load(self) -> str:
-        """Import the backend, with more time than a case gets, and return its version."""
-        limit = max(self._child.timeout, DEFAULT_TIMEOUT)
-        outcome = self._child.call(
-            f"{__package__}.judge:backend_version", self._module, timeout=limit
-        )
-        if not outcome.ok:
-            hint = f"; run: {INSTALL_HINT}" if self._module == _ALIASES["onnxruntime"] else ""
-            raise InputError(f"cannot load backend {self._backend}: {outcome.message}{hint}")
-        return str(outcome.value)
+    def __init__(self, target: Target, suite: Sequence[Case]) -> None:
+        self._target = target
+        self._runs: dict[str, RunResult] = {}
+        self._plain: defaultdict[tuple[str, int], list[Case]] = defaultdict(list)
+        for case in suite:
+            if case.topic == PLAIN:
+                self._plain[case.op_type, case.opset].append(case)
 
-    def result(self, case: Case, plain: Case) -> Result:
-        """Where even the plainest case is refused, that is the cause of every refusal."""
-        control = self._run(plain)
-        result = self._run(case)
-        is_refusal = result.status in ("rejected", "unsupported") or (
-            result.status == "passed" and case.outputs is None
-        )
-        if control.status in ("rejected", "unsupported") and is_refusal:
-            return Result(case, "unsupported", control.detail, f"opset {case.opset}")
-        return result
+    def result(self, case: Case) -> Result:
+        run = self._run(case)
+        if run.status in _REFUSALS and (gap := self._gap(case)):
+            return gap
+        return Result(case, *_grade(case, run), case.topic)
 
-    def _run(self, case: Case) -> Result:
-        if case.name not in self._results:
-            outcome = self._child.call(
-                f"{__package__}.judge:judge", self._module, self._device, case
-            )
-            verdict = outcome.value if outcome.ok else ("crashed", f"it {outcome.message}")
-            status, detail = cast("tuple[Status, str]", verdict)
-            self._results[case.name] = Result(case, status, detail, case.topic)
-            if outcome.status in ("crashed", "timeout"):
-                self.load()
-        return self._results[case.name]
+    def _gap(self, case: Case) -> Result | None:
+        """What the runtime lacks, if it refuses every plain case that has the same thing."""
+        plain = self._plain[case.op_type, case.opset]
+        fed = [other for other in plain if case.is_fed and other.is_fed]
+        read_alike = [other for other in plain if other.returns_sequence == case.returns_sequence]
+        reading = "a sequence as an output" if case.returns_sequence else "SequenceAt"
+        for cause, controls in (
+            (f"opset {case.opset}", plain),
+            (reading, read_alike),
+            ("sizes or bounds as run-time inputs", fed),
+        ):
+            if controls and all(self._run(control).status in _REFUSALS for control in controls):
+                return Result(case, "unsupported", self._run(controls[-1]).detail, cause)
+        return None
+
+    def _run(self, case: Case) -> RunResult:
+        if case.name not in self._runs:
+            (self._runs[case.name],) = self._target.run(case.model, [case.feeds])
+        return self._runs[case.name]
+
+
+def _grade(case: Case, run: RunResult) -> tuple[Status, str]:
+    if case.outputs is None and run.status in _REFUSALS:
+        return "passed", ""
+    if run.status != "ran":
+        return run.status, run.detail
+    if case.outputs is None:
+        return "accepted", f"it returns {_shapes(run.outputs)}"
+    judgement = run.judge(case.outputs)
+    if judgement.mismatch is None:
+        return "passed", ""
+    return "wrong-type" if judgement.mismatch.kind == "type" else "wrong", judgement.detail
+
+
+def _shapes(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_shapes, value))}]"
+    return f"shape {tuple(value.shape)}" if hasattr(value, "shape") else type(value).__name__

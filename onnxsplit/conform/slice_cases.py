@@ -1,7 +1,7 @@
 """The cases for Slice.
 
-None repeats an axis, which the spec leaves undefined. None omits `axes` and has fewer starts than
-the rank, for which it states two defaults.
+None repeats an axis, which the spec leaves undefined. From opset 10, none omits `axes` and has
+fewer starts than the rank, since the spec then states two defaults.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -92,6 +92,7 @@ def slice_cases() -> Iterator[Case]:
         if opset >= _BOUNDS_AS_INPUTS:
             yield from _index_tensors(opset)
             yield plain(opset, "bounds attributes from 10", kept=None, wrong_form=True)
+    yield _case(1, "default axes", "leading", sample((3, 4)), ([1], [2]), {0: [1]})
     for opset in (1, 9):
         yield plain(opset, "bounds inputs before 10", kept=None, wrong_form=True)
 

@@ -47,6 +47,37 @@ class Widens(Faulty):
         return [part.astype(np.float64) for part in super().run(inputs)]
 
 
+class Rounds(Faulty):
+    """Keeps the type, but goes through a narrower one."""
+
+    def run(self, inputs):
+        narrow = np.float32 if inputs[0].dtype.kind == "f" else np.int32
+        return [part.astype(narrow).astype(part.dtype) for part in super().run(inputs)]
+
+
+class OnlyConstants(Faulty):
+    """Takes no bounds at run time, and no steps at all."""
+
+    def run(self, inputs):
+        if len(inputs) > 1 or len(self.model.graph.node[0].input) == 5:
+            raise RuntimeError("not these bounds")
+        return super().run(inputs)
+
+
+class NoSequenceOutput(Faulty):
+    def run(self, inputs):
+        if self.model.graph.output[0].type.HasField("sequence_type"):
+            raise RuntimeError("outputs must be tensors")
+        return super().run(inputs)
+
+
+class OneNode(Faulty):
+    def run(self, inputs):
+        if len(self.model.graph.node) > 1:
+            raise RuntimeError("unknown operator")
+        return super().run(inputs)
+
+
 class RejectsAll(Faulty):
     def run(self, inputs):
         raise RuntimeError("no [bold]\x1b[31mkernels")

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from runner_program import runner_command
 
 from onnxsplit.cli import main
 from onnxsplit.conform import all_cases, run_suite
@@ -42,13 +43,57 @@ def test_wrong_sizes_and_accepted_nodes_are_grouped_by_cause():
     [
         ("AddsZero", "split_18_special_floats", "-0.0"),
         ("ShortSequence", "splittosequence_11_shorter_last_part_9_by_4", "2 parts"),
-        ("Widens", "slice_13_float_data", "float64"),
+        ("Rounds", "slice_13_int64_data", "9223372036854775806"),
+        ("Rounds", "slice_13_double_data", "1.0000000009313226"),
     ],
 )
 def test_small_faults_are_caught(name, fragment, detail):
-    results = run_faulty(name, fragment).results
+    results = [r for r in run_faulty(name, fragment).results if "sequence_at" not in r.case.name]
     assert {result.status for result in results} == {"wrong"}
     assert detail in results[0].detail
+
+
+def test_a_wrong_element_type_is_told_apart_from_wrong_values():
+    report = run_faulty("Widens", "slice_13_float_data", "slice_13_string_data_constant")
+    assert [result.status for result in report.results] == ["wrong-type"] * 2 + ["rejected"]
+    assert "has dtype float64" in report.results[0].detail
+    assert not report.ok
+
+
+def test_refusing_fed_bounds_leaves_the_constant_cases_to_be_judged():
+    report = run_faulty("OnlyConstants", "slice_13_step_of_0", "slice_13_positive_step")
+    statuses = {(r.case.is_fed, r.case.topic): r.status for r in report.results}
+    assert statuses == {
+        (True, "step of 0"): "unsupported",
+        (True, "positive step"): "unsupported",
+        (False, "step of 0"): "passed",
+        (False, "positive step"): "rejected",
+    }
+    assert causes(report)[-1] == ("unsupported", "sizes or bounds as run-time inputs")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "passes"),
+    [("NoSequenceOutput", "a sequence as an output", True), ("OneNode", "SequenceAt", False)],
+)
+def test_either_way_to_read_a_sequence_is_judged_without_the_other(name, cause, passes):
+    report = run_faulty(name, "splittosequence_11_shorter", "splittosequence_11_wrong_sum")
+    assert causes(report) == [("unsupported", cause)]
+    for result in report.results:
+        assert (result.status == "passed") == (("sequence_at" in result.case.name) == passes)
+
+
+def test_a_command_is_a_runtime(capsys):
+    arguments = ["--command", runner_command("run {model} {inputs} {outputs}")]
+    assert main(["conform", *arguments, "--match", "11_wrong_sum_one_size_constant"]) == 0
+    assert capsys.readouterr().out == "OK: command passes 1 of 1 cases\n"
+
+
+def test_a_converter_passes_no_case_that_it_only_loads():
+    cases = all_cases("split_18_wrong_sum_short") + all_cases("split_18_one_output")
+    report = run_suite(cases=cases, command=runner_command("exit 0 {model}"))
+    assert report.counts["loaded"] == len(cases)
+    assert report.summary.startswith("LOADED: command passes 0 of 4 cases and loads 4")
 
 
 def test_rejecting_everything_passes_nothing(capsys):
@@ -92,6 +137,8 @@ def test_a_backend_in_the_working_folder_is_found(tmp_path, monkeypatch):
     [
         (["--backend", "no_such_backend"], "No module named 'no_such_backend'"),
         (["--backend", "json"], "not an onnx.backend"),
+        (["--command", "runner"], "needs {model}"),
+        (["--backend", "onnx.reference", "--device", "CUDA"], "--device is for"),
         (["--match", "no such case"], "no case has"),
     ],
 )

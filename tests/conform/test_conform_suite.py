@@ -37,6 +37,26 @@ def test_valid_cases_are_valid_onnx():
         onnx.checker.check_model(case.model)
 
 
+def test_no_case_rests_on_what_the_spec_does_not_decide():
+    for case in CASES:
+        node, rank = case.model.graph.node[0], case.inputs[0].ndim
+        values = case.feeds | {
+            t.name: numpy_helper.to_array(t) for t in case.model.graph.initializer
+        }
+        values |= {a.name: np.array(a.ints) for a in node.attribute if a.ints}
+        if "axes" in values:
+            assert len({axis % rank for axis in values["axes"]}) == len(values["axes"]), case.name
+        elif case.op_type == "Slice" and case.opset >= 10:
+            assert values["starts"].size >= rank, case.name
+        elif case.op_type == "SplitToSequence" and np.ndim(values.get("split")) == 1:
+            assert values["split"].all(), case.name
+
+
+def test_every_fed_case_has_a_constant_twin():
+    names = {case.name for case in CASES if not case.is_fed}
+    assert {f"{case.name}_constant" for case in CASES if case.is_fed} <= names
+
+
 def test_the_suite_is_the_same_each_time():
     assert [case.model for case in all_cases()] == [case.model for case in CASES]
 

@@ -81,7 +81,7 @@ def test_an_unknown_operator_is_unsupported(target):
 
 @pytest.mark.parametrize("target", ALL, indirect=True)
 def test_a_refusal_names_its_cause_and_no_source_file(target):
-    (case,) = all_cases("slice_13_axis_out_of_range_default_axes_constant")
+    (case,) = all_cases("slice_13_lists_of_unlike_lengths_ends_constant")
     (result,) = target.run(case.model, [case.feeds])
     assert result.status == "rejected"
     assert 20 < len(result.detail) < 200
