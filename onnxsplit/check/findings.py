@@ -1,31 +1,36 @@
 """Say what is wrong with a node, and what to do about it."""
 
-import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from onnx import NodeProto
 
-from .._core import SplitError
-from ..model import form_error, listing, numpy_dtype, schema_at, type_name
-from ..model.flatten import UNDEFINED
-from .case import Case
+from ..analysis import Cut, Fault, Use, Weighing, fault_of, form_faults
+from ..model import TensorType, listing
 from .report import Finding
 
-_MOVE_BOUNDS = "Run `onnxsplit fix` to put the bounds in this opset's form."
+# What `fix` does about a wrong form that has one meaning.
+_CURES = {
+    "sizes-attribute": "move the sizes to an input",
+    "sizes-input": "move the sizes to an attribute",
+    "num-outputs-attribute": "write the same parts in this opset's form",
+    "sizes-and-num-outputs": "drop `num_outputs`",
+    "no-sizes": "give each output an equal part",
+    "bounds-attribute": "put the bounds in this opset's form",
+    "bounds-input": "put the bounds in this opset's form",
+    "not-1d": "flatten that tensor",
+    "index-type": "give that tensor the right type",
+    "data-type": "join them into one tensor",
+}
 _ADVICE = {
     "operator": "Pass a Split, SplitToSequence or Slice node.",
     "opset": "Import an opset that has this operator.",
     "attribute": "Remove or correct the attribute.",
     "inputs": "Give the node its data, and only the inputs that its opset has.",
     "outputs": "Give the node the outputs that the operator has.",
-    "sizes-attribute": "Run `onnxsplit fix` to move the sizes to an input.",
-    "sizes-input": "Run `onnxsplit fix` to move the sizes to an attribute.",
-    "num-outputs-attribute": "Run `onnxsplit fix` to write the same parts in this opset's form.",
-    "sizes-and-num-outputs": "If they agree, `onnxsplit fix` drops one.",
-    "no-sizes": "If the axis divides evenly, `onnxsplit fix` gives one part to each output.",
+    "undefined-input": "Connect it to an input, an initializer or another node's output.",
+    "data-type": "Cast the data, or move to an opset that takes this type.",
+    "sizes-and-num-outputs": "Remove the one that is wrong.",
     "sizes-conflict": "Remove the sizes that are wrong.",
-    "bounds-attribute": _MOVE_BOUNDS,
-    "bounds-input": _MOVE_BOUNDS,
     "no-bounds": "Give both `starts` and `ends`.",
     "rank-zero": "Unsqueeze the input first, or remove the node.",
     "axis-range": "Correct the axis, or the rank of the input.",
@@ -44,106 +49,128 @@ _ADVICE = {
     "repeated-axis": "Name each axis once, or use two Slice nodes.",
     "bounds-length": "Give each list one entry for each sliced axis.",
 }
-SEQUENCE_INPUT = Finding(
-    "error",
-    "data-type",
-    "The node is given a sequence, but takes only tensors. PyTorch exports the slice of a list "
-    "this way: index the list instead, or slice the tensor before it is split.",
+_SEQUENCE_ADVICE = (
+    "PyTorch exports the slice of a list this way: index the list instead, or slice the tensor "
+    "before it is split."
 )
+_COMPUTED_INDICES_OPSET = 10
 
 
-def rule_finding(error: SplitError, context: str = "") -> Finding:
-    """The error must come from a node with a plain name, so that its prefix can be cut off."""
-    cause = str(error).partition(": ")[2] or str(error)
-    advice = _ADVICE.get(error.code, "Correct the node, or export the model again.")
-    return Finding("error", error.code, f"{cause[:1].upper()}{cause[1:]}{context}. {advice}")
+def use_findings(use: Use, opset: int, weighing: Weighing) -> Iterator[Finding]:
+    """Every finding on one use of a node that needs no runtime's verdict."""
+    types = [use.likely_type(position) for position in range(len(use.node.input))]
+    cuts = weighing.cuts or [use.believed_cut]
+    if types and not types[0].element:
+        types[0] = types[0]._replace(element=cuts[0].element)
+    survey = use.analysis.survey if use.is_reachable else None
+    is_open = survey and survey.lengths and not survey.is_fixed(use.node.name)
+    chosen = [f"{dim}={n.value}" for dim, n in survey.lengths.items()] if survey else []
+    context = f" (at {listing(chosen)})" if is_open else ""
+    yield from node_findings(use.node, opset, types, cuts, use.cut, context)
+    if survey and (frozen := _frozen_sizes(use, cuts[0], weighing.has_moving_axis)):
+        yield frozen
 
 
-def form_findings(node: NodeProto, opset: int | None, element: int = 0) -> Iterator[Finding]:
-    """What can be said with no shape and no values."""
-    if error := form_error(node, opset):
-        yield rule_finding(error)
-    if UNDEFINED in node.input:
-        message = (
-            f"Nothing in the model defines input {list(node.input).index(UNDEFINED)} of the node. "
-            "Connect it to an input, an initializer or another node's output."
-        )
-        yield Finding("error", "undefined-input", message)
-    if opset and numpy_dtype(element) is not None and not _takes_type(node.op_type, opset, element):
-        message = (
-            f"{node.op_type} does not take {type_name(element)} data at opset {opset}. "
-            "Cast the data, or move to an opset that takes this type."
-        )
-        yield Finding("error", "data-type", message)
+def node_findings(
+    node: NodeProto,
+    opset: int | None,
+    types: Sequence[TensorType],
+    cuts: Sequence[Cut],
+    certain: Cut,
+    context: str = "",
+) -> Iterator[Finding]:
+    """`certain` is the cut on every input, and `context` names the others' lengths."""
+    faults = list(form_faults(node, opset, types))
+    is_fixable = not any(cut.fault for cut in cuts) and not certain.has_two_kinds_of_sizes
+    is_fixable &= not any(fault.code == "undefined-input" for fault in faults)
+    is_written_out = certain.sizes is not None or (
+        certain.ranges is not None and all(r.step == 1 for r in certain.ranges)
+    )
+    is_too_old = opset is not None and opset < _COMPUTED_INDICES_OPSET and not is_written_out
+    command = f"onnxsplit fix{' --opset 13' * is_too_old}"
+    for fault in faults:
+        is_data = fault.code == "data-type" and not fault.cause.endswith("must be a tensor")
+        if is_fixable and fault.code in _CURES and not is_data:
+            yield _error(fault, f"Run `{command}` to {_CURES[fault.code]}.")
+        else:
+            yield _error(fault, _SEQUENCE_ADVICE if is_data and types[0].is_sequence else "")
     if blanks := [index for index, name in enumerate(node.output) if not name]:
         subject = "Output {} has" if len(blanks) == 1 else "Outputs {} have"
+        advice = "Run `onnxsplit fix` to name" if is_fixable else "Name"
         message = (
             f"{subject.format(listing(blanks))} no name. Some runtimes crash on that, or shift "
-            "the other parts. Run `onnxsplit fix` to name every output."
+            f"the other parts. {advice} every output."
         )
         yield Finding("warning", "blank-outputs", message)
+    for cut in cuts:
+        if cut.fault:
+            yield _error(fault_of(cut.fault), context=context * cut.has_length_fault)
+        elif cut.is_uneven and cut.sizes:
+            yield _uneven(cut, cut.sizes, command if is_fixable else "")
+        else:
+            yield from _disputed_bounds(cut)
 
 
-def is_valid(case: Case) -> bool:
-    findings = (*form_findings(case.node, case.opset, case.element), *value_findings(case))
-    return all(finding.severity != "error" for finding in findings)
+def _error(fault: Fault, advice: str = "", context: str = "") -> Finding:
+    advice = advice or _ADVICE.get(fault.code, "Correct the node, or export the model again.")
+    cause = f"{fault.cause[:1].upper()}{fault.cause[1:]}{context}"
+    return Finding("error", fault.code, f"{cause}. {advice}")
 
 
-@functools.cache
-def _takes_type(op_type: str, opset: int, element: int) -> bool:
-    """Whether onnx's schema allows this data. With no schema, the fault is another one."""
-    schema = schema_at(op_type, opset)
-    return schema is None or f"tensor({type_name(element)})" in schema.inputs[0].types
-
-
-def value_findings(case: Case, context: str = "") -> Iterator[Finding]:
-    """What follows from the shape, sizes and bounds. `context` says where a length came from."""
-    if case.error:
-        yield rule_finding(case.error, context if case.has_length_error else "")
-    elif case.is_uneven and case.sizes:
-        yield _uneven(case, case.sizes)
-    elif case.node.op_type == "Slice" and case.is_known:
-        yield from _disputed_bounds(case)
-
-
-def _uneven(case: Case, sizes: list[int]) -> Finding:
+def _uneven(cut: Cut, sizes: list[int], command: str) -> Finding:
     kind = "empty" if sizes[-1] == 0 else "uneven"
+    advice = f"Run `{command}` to write" if command else "Write"
     message = (
-        f"Length {case.length} into {case.equal_parts} parts gives {listing(sizes)}. Runtimes "
+        f"Length {cut.length} into {cut.equal_parts} parts gives {listing(sizes)}. Runtimes "
         f"disagree on an {kind} last part: some reject it, and some choose other sizes. "
-        "Run `onnxsplit fix` to write the sizes out."
+        f"{advice} the sizes out."
     )
     return Finding("warning", "empty-last-part" if kind == "empty" else "uneven-parts", message)
 
 
-def _disputed_bounds(case: Case) -> Iterator[Finding]:
-    assert case.parts is not None
-    for start, end, axis, step in case.bounds():
-        length, taken = case.shape[axis], case.parts[0][axis]
-        assert isinstance(length, int)
-        if taken != len(range(length)[start:end:step]):
-            dispute = "runtimes that slice as Python does take none. Keep the start within the axis"
-        elif step < 0 and end in (2**31 - 1, 2**63 - 1):
+def _disputed_bounds(cut: Cut) -> Iterator[Finding]:
+    for bounds in cut.disputed_ranges:
+        dispute = "runtimes that slice as Python does take none. Keep the start within the axis"
+        if bounds.has_disputed_end:
             dispute = (
                 "some runtimes read that end as 'to the front'. "
                 "To reverse the axis, use INT64_MIN as the end"
             )
-        else:
-            continue
+        axis, start, end, step, items = bounds
         message = (
-            f"From {start} to {end} by {step} on axis {axis} of length {length}, the spec takes "
-            f"{taken} of the elements, but {dispute}."
+            f"From {start} to {end} by {step} on axis {axis} of length {(cut.shape or ())[axis]}, "
+            f"the spec takes {len(items or ())} of the elements, but {dispute}."
         )
         yield Finding("warning", "slice-bounds", message)
 
 
-def frozen_finding(case: Case, symbol: str | None) -> Finding:
-    """`symbol` names the axis; with None, its length was seen to depend on the model's inputs."""
-    total = case.frozen_length
-    axis = f"is the symbol '{symbol}'" if symbol else "changes with the model's inputs"
+def _frozen_sizes(use: Use, cut: Cut, has_moving_axis: bool) -> Finding | None:
+    if (total := cut.frozen_length) is None or cut.axis is None:
+        return None
+    survey, symbol = use.analysis.survey, use.believed_cut.length
+    is_entered = bool(survey.best.entered(use.node.name))
+    if not is_entered and use.analysis.is_in_branch(use):
+        return None  # the condition may well be a test of this length
+    # Exporters also name lengths that never change, so a run has the last word on inner symbols.
+    is_open = isinstance(symbol, str) and (symbol in survey.lengths or not is_entered)
+    if is_open and use.analysis.is_in_branch(use):
+        is_open = survey.moves(use.node.name)
+    if not (has_moving_axis or is_open or (is_entered and survey.moves(use.node.name))):
+        return None
+    axis = f"is the symbol '{symbol}'" if isinstance(symbol, str) else ""
     message = (
-        f"The sizes are fixed at {listing(case.with_length(total).sizes or [])}, but axis "
-        f"{case.axis} {axis}, so only a length of {total} works. Export the model again with "
-        "sizes computed from the shape, or declare that dimension as fixed."
+        f"The sizes are fixed at {listing(cut.with_length(total).sizes or [])}, but axis "
+        f"{cut.axis} {axis or 'changes with the inputs of the model'}, so only a length of {total} "
+        "works. Export the model again with sizes computed from the shape, or declare that "
+        "dimension as fixed."
     )
     return Finding("warning", "frozen-sizes", message)
+
+
+def frozen_bounds_finding(symbol: str, declared: str) -> Finding:
+    message = (
+        f"The bounds are constants, but they cut the symbol '{symbol}', which '{declared}' is "
+        "declared to have whole. On a longer input the rest is dropped with no error. Export the "
+        "model again with bounds computed from the shape, or declare that dimension as fixed."
+    )
+    return Finding("warning", "frozen-bounds", message)

@@ -15,6 +15,8 @@ _BLANK: Line = (0, [])
 _HEALTHY_SHOWN = 12
 _WIDEST_LABEL = 64
 _NARROWEST_LABEL = 28
+_STATUS_ROLES = {0: "good", 1: "error", 3: "warning"}
+_VERDICT_ROLES = {"match": "good", **dict.fromkeys(["loaded", "unsupported", "skipped"], "warning")}
 _SOURCES = {
     "input": "from the input given",
     "given": "as given",
@@ -34,17 +36,18 @@ def lines(report: "Report", all_nodes: bool = False, width: int | None = None) -
         yield 0, _finding(finding)
         yield _BLANK
     if others := [node for node in report.nodes if node.ok and not node.findings]:
-        others.sort(key=lambda node: node.onnxruntime == "match")
+        others.sort(key=lambda node: not node.was_skipped)
         yield from _table(others, len(others) if all_nodes else _HEALTHY_SHOWN, width)
         yield _BLANK
     status, colon, rest = report.summary.partition(":")
-    yield 0, [(status, "good" if report.ok else "error"), (colon + rest, "plain")]
+    yield 0, [(status, _STATUS_ROLES[report.status]), (colon + rest, "plain")]
 
 
 def _heading(report: "Report") -> Iterator[Line]:
     spans = [(report.model, "title")] if report.model else []
-    if report.onnxruntime_version:
-        against = f"against onnxruntime {report.onnxruntime_version}"
+    versions = {"onnxruntime": report.onnxruntime_version, **report.backend_versions}
+    if runtimes := [f"{name} {v}".strip() for name, v in versions.items() if v is not None]:
+        against = f"against {', '.join(runtimes)}"
         spans.append((f", {against}" if spans else f"Checked {against}", "detail"))
     if spans:
         yield 0, spans
@@ -60,10 +63,12 @@ def _block(node: "NodeReport") -> Iterator[Line]:
     yield 2, [(_facts(node), "plain")]
     for finding in node.findings:
         yield 2, _finding(finding)
-    # A finding about onnxruntime has given the detail already.
-    is_told = any(finding.code.startswith("onnxruntime-") for finding in node.findings)
-    detail = f" ({node.detail})" if node.detail and not is_told else ""
-    yield 2, [("onnxruntime: ", "plain"), _verdict(node), (detail, "detail")]
+    verdicts = [("onnxruntime", "onnxruntime", node.onnxruntime, node.detail)]
+    verdicts += [(name, "backend", t.verdict, t.detail) for name, t in node.backends.items()]
+    for name, kind, verdict, detail in verdicts:
+        is_told = any(finding.code == f"{kind}-{verdict}" for finding in node.findings)
+        remark = f" ({detail})" if detail and not is_told else ""
+        yield 2, [(f"{name}: ", "plain"), _verdict(verdict), (remark, "detail")]
     for note in node.notes:
         yield 2, [(note, "detail")]
 
@@ -77,9 +82,10 @@ def _table(nodes: list["NodeReport"], limit: int, width: int | None) -> Iterator
         label_width = min(label_width, max(room, _NARROWEST_LABEL))
     for node in shown:
         label = _shortened(node, label_width) if width else node.label
-        spans = [_verdict(node, verdict_width), (f"{label:<{label_width}}  ", "plain")]
+        spans = [_verdict(node.onnxruntime, verdict_width), (f"{label:<{label_width}}  ", "plain")]
         yield 0, [*spans, (_facts(node) + _location(node), "detail")]
-        for remark in filter(None, (node.detail, *node.notes)):
+        others = [f"{n}: {t.verdict} ({t.detail})" for n, t in node.backends.items() if t.detail]
+        for remark in filter(None, (node.detail, *others, *node.notes)):
             yield verdict_width + 2, [(remark, "detail")]
     if len(nodes) > limit:
         yield 0, [(f"... and {len(nodes) - limit} more with no findings (see --all)", "detail")]
@@ -97,9 +103,8 @@ def _finding(finding: "Finding") -> list[Span]:
     return [(finding.severity, finding.severity), (code, "detail"), (finding.message, "plain")]
 
 
-def _verdict(node: "NodeReport", width: int = 0) -> Span:
-    roles = {"match": "good", "unsupported": "warning", "skipped": "warning"}
-    return node.onnxruntime.ljust(width), roles.get(node.onnxruntime, "error")
+def _verdict(verdict: str, width: int = 0) -> Span:
+    return verdict.ljust(width), _VERDICT_ROLES.get(verdict, "error")
 
 
 def _location(node: "NodeReport") -> str:

@@ -1,14 +1,15 @@
 """The result of a check."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self
 
-from ..model import Length, Shape, counted, printable
+from ..model import Shape, counted, printable
+from ..runtimes import Judgement, Verdict
+from ..samples import Difference, Length
 from . import layout
-
-Verdict: TypeAlias = Literal["match", "mismatch", "rejected", "crashed", "unsupported", "skipped"]
-FAILING_VERDICTS = ("crashed", "mismatch", "rejected")
+from .codes import SKIPPED
 
 
 @dataclass(frozen=True)
@@ -19,15 +20,24 @@ class Finding:
     code: str
     message: str
 
+    @property
+    def is_problem(self) -> bool:
+        """An error is, and so is a valid node that a runtime gets wrong."""
+        is_verdict = self.code.startswith(("onnxruntime-", "backend-"))
+        return self.severity == "error" or (is_verdict and self.code != "backend-not-run")
+
 
 @dataclass(frozen=True)
-class Difference:
-    """The first element that onnxruntime gets wrong. The values are text, to keep NaN's bits."""
+class TargetReport:
+    """What one target made of a node, or of the whole model."""
 
-    part: int
-    index: tuple[int, ...]
-    expected: str
-    actual: str
+    verdict: Verdict
+    detail: str = ""
+    difference: Difference | None = None
+
+    @classmethod
+    def of(cls, judgement: Judgement) -> Self:
+        return cls(judgement.verdict, judgement.detail, judgement.difference)
 
 
 @dataclass
@@ -50,11 +60,18 @@ class NodeReport:
     detail: str = ""
     difference: Difference | None = None
     notes: list[str] = field(default_factory=list)
+    backends: dict[str, TargetReport] = field(default_factory=dict)
+    is_reachable: bool = True
 
     @property
     def ok(self) -> bool:
-        has_error = any(finding.severity == "error" for finding in self.findings)
-        return not has_error and self.onnxruntime not in FAILING_VERDICTS
+        return not any(finding.is_problem for finding in self.findings)
+
+    @property
+    def was_skipped(self) -> bool:
+        """Whether the model can reach the node, and something was not asked about it."""
+        verdicts = self.onnxruntime, *(target.verdict for target in self.backends.values())
+        return self.is_reachable and "skipped" in verdicts
 
 
 @dataclass(repr=False)
@@ -66,11 +83,23 @@ class Report:
     onnxruntime_version: str | None = None
     dims: dict[str, Length] = field(default_factory=dict)
     model_findings: list[Finding] = field(default_factory=list)
+    backends: dict[str, TargetReport] = field(default_factory=dict)  # on the whole model
+    backend_versions: dict[str, str] = field(default_factory=dict)
+    strict: bool = False
+    ignored: frozenset[str] = frozenset()
+
+    @property
+    def status(self) -> int:
+        """The exit status: 1 for a problem, 3 if something was not checked, and otherwise 0."""
+        counted_in = (finding for finding in self.findings if finding.code not in self.ignored)
+        if any(self.strict or finding.is_problem for finding in counted_in):
+            return 1
+        return 3 if self._gaps() and SKIPPED not in self.ignored else 0
 
     @property
     def ok(self) -> bool:
-        """No node has an error, and onnxruntime mismatches, rejects or crashes on none."""
-        return all(node.ok for node in self.nodes)
+        """Every node was checked, and none has a problem."""
+        return self.status == 0
 
     @property
     def findings(self) -> list[Finding]:
@@ -80,27 +109,54 @@ class Report:
     @property
     def summary(self) -> str:
         """The report in one line."""
-        if not self.nodes:
-            return "OK: no Split, SplitToSequence or Slice nodes"
+        word = {0: "OK", 1: "FAILED", 3: "INCOMPLETE"}[self.status]
         severities = Counter(finding.severity for finding in self.findings)
-        verdicts = Counter(node.onnxruntime for node in self.nodes)
-        return (
-            f"{'OK' if self.ok else 'FAILED'}: {counted(len(self.nodes), 'node')}, "
-            f"{counted(severities['error'], 'error')}, "
-            f"{counted(severities['warning'], 'warning')}; onnxruntime: "
-            + ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+        counts = (
+            f"{counted(severities['error'], 'error')}, {counted(severities['warning'], 'warning')}"
         )
+        parts = ["no Split, SplitToSequence or Slice nodes"]
+        if self.nodes:
+            parts = [f"{counted(len(self.nodes), 'node')}, {counts}"]
+            parts.append(f"onnxruntime: {_tally(node.onnxruntime for node in self.nodes)}")
+        for name in dict.fromkeys([*self.backends, *(n for e in self.nodes for n in e.backends)]):
+            verdicts = [_tally(node.backends[name].verdict for node in self.nodes)]
+            verdicts += [f"whole model {w.verdict}" for w in [self.backends.get(name)] if w]
+            parts.append(f"{name}: {', '.join(filter(None, verdicts))}")
+        if any(target.verdict == "loaded" for target in self.backends.values()):
+            parts.append("where it says loaded, no values were compared")
+        if ignored := sorted(
+            self.ignored & {*(f.code for f in self.findings), *[SKIPPED] * self._gaps()}
+        ):
+            parts.append(f"ignored: {', '.join(ignored)}")
+        remedy = f". {self._remedy()}, or --ignore skipped" if self.status == 3 else ""
+        return f"{word}: {'; '.join(parts)}{remedy}"
+
+    def _gaps(self) -> bool:
+        whole = (target.verdict == "skipped" for target in self.backends.values())
+        return any(node.was_skipped for node in self.nodes) or any(whole)
+
+    def _remedy(self) -> str:
+        if self.onnxruntime_version is None:
+            return "Install onnxruntime"
+        if any("over the limit" in node.detail for node in self.nodes):
+            return "Pass smaller lengths with --dim"
+        return "Pass --input or --dim, declare the shape behind a custom operator"
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `onnxsplit check --json` prints."""
         return {
             "model": self.model,
             "ok": self.ok,
+            "status": self.status,
             "summary": self.summary,
             "onnxruntime_version": self.onnxruntime_version,
             "dims": {name: length._asdict() for name, length in self.dims.items()},
             "model_findings": [asdict(finding) for finding in self.model_findings],
-            "nodes": [asdict(node, dict_factory=_with_lists) for node in self.nodes],
+            "backends": {
+                name: asdict(target, dict_factory=_plain) | {"version": self.backend_versions[name]}
+                for name, target in self.backends.items()
+            },
+            "nodes": [asdict(node, dict_factory=_plain) for node in self.nodes],
         }
 
     def __bool__(self) -> bool:
@@ -114,5 +170,9 @@ class Report:
         )
 
 
-def _with_lists(items: list[tuple[str, Any]]) -> dict[str, Any]:
+def _tally(verdicts: Iterable[str]) -> str:
+    return ", ".join(f"{count} {verdict}" for verdict, count in Counter(verdicts).most_common())
+
+
+def _plain(items: list[tuple[str, Any]]) -> dict[str, Any]:
     return {key: list(value) if isinstance(value, tuple) else value for key, value in items}

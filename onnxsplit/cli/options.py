@@ -2,12 +2,14 @@
 
 import argparse
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from ..child import DEFAULT_TIMEOUT, Child
-from ..model import Array, InputError
+from ..isolation import DEFAULT_TIMEOUT, Child, checked_timeout
+
+if TYPE_CHECKING:
+    from ..model import Array
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -27,8 +29,31 @@ def add_command(
         epilog=epilog,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, writes_file=False)
     return parser
+
+
+def add_target_options(parser: argparse.ArgumentParser) -> None:
+    """Add `--backend` and `--command`."""
+    parser.add_argument(
+        "--backend",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="your runtime: opencv, openvino, tract or an onnx.backend module (repeatable)",
+    )
+    parser.add_argument(
+        "--command",
+        metavar="CMD",
+        help="a program to deploy with, such as 'runner {model} {inputs} {outputs}'",
+    )
+
+
+def started_child(args: argparse.Namespace, module: str) -> Child:
+    """A child that imports the module and onnxruntime while this process imports its own."""
+    child = Child(args.timeout, preload=["onnxruntime", module])
+    child.start()
+    return child
 
 
 def add_sample_options(parser: argparse.ArgumentParser) -> None:
@@ -62,8 +87,10 @@ def add_timeout_option(parser: argparse.ArgumentParser, default: float = DEFAULT
     )
 
 
-def read_inputs(args: argparse.Namespace) -> dict[str, Array]:
+def read_inputs(args: argparse.Namespace) -> "dict[str, Array]":
     """Load the `--input` files. Pickles are never loaded."""
+    from ..model import InputError
+
     inputs = {}
     for name, file in args.input:
         if name in inputs:
@@ -94,6 +121,6 @@ def _dim_pair(text: str) -> tuple[str, int]:
 
 def _seconds(text: str) -> float:
     try:
-        return Child(float(text)).timeout
+        return checked_timeout(float(text))
     except ValueError as error:
         raise argparse.ArgumentTypeError(f"expected seconds: {error}") from None

@@ -1,22 +1,18 @@
 """Printing that all commands share: colour and progress on a terminal, plain text in a pipe."""
 
-import io
 import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from ..model import printable
+from ..model import no_progress, printable
 
 
 def make_console() -> Console:
     """A console for standard output that reads no markup in what it prints."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # names need not fit the encoding
     return Console(markup=False, emoji=False, highlight=False)
 
 
@@ -35,19 +31,26 @@ def print_line(console: Console, *parts: Text, indent: int = 0) -> None:
         console.print(Text(" " * (indent + (2 if number else 0))) + row, soft_wrap=True)
 
 
-def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+def print_json(value: object, one_line: bool = False) -> None:
+    print(json.dumps(value, indent=None if one_line else 2))
+
+
+def print_error(message: str) -> None:
+    if sys.stderr:  # else print would fall back on standard output
+        print(f"onnxsplit: {printable(message)}", file=sys.stderr)
 
 
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """Yield `update(stage, done, total)`. It draws on standard error, if that is a terminal."""
-    console = Console(stderr=True)
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield no_progress
+        return
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
     label = TextColumn("{task.description}", markup=False)
     columns = SpinnerColumn("line"), label, BarColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Loading", total=None)
         # The bar never fills, since rich would stop its clock between two stages.
         yield lambda stage, done, total: bar.update(

@@ -1,52 +1,35 @@
-"""Check, rewrite, verify, and only then hand back or write."""
+"""Judge, rewrite, verify, and only then hand back or write."""
 
-import operator
+import functools
 import os
-import tempfile
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from numpy.typing import ArrayLike
-from onnx import ModelProto, defs
+from onnx import ModelProto
 
-from ..check import Report, check_loaded
-from ..child import DEFAULT_TIMEOUT, Child
-from ..model import InputError, LoadedModel, Progress, given_inputs, load_model, no_progress, placed
-from ..operators import model_opsets
-from .protos import copy_of
-from .result import FixError, FixReport, FixResult
-from .rewrite import Rewriter
-from .store import Store, check_output, files_of, load_external_data
-from .verify import Verifier
-
-# The errors of `check` that a rewrite may cure. If it does not, it or onnx's checker says so.
-_CURABLE = {
-    "bounds-attribute",
-    "bounds-input",
-    "data-type",
-    "index-type",
-    "no-sizes",
-    "num-outputs-attribute",
-    "opset",
-    "sizes-and-num-outputs",
-    "sizes-attribute",
-    "sizes-input",
-}
-_UNEVEN = {"uneven-parts", "empty-last-part"}
-_LEFT_ALONE = {"frozen-sizes", "slice-bounds"}
-
-
-@dataclass(frozen=True)
-class Options:
-    """The arguments of `fix_model`."""
-
-    to_slice: bool = False
-    opset: int | None = None
-    inputs: Mapping[str, ArrayLike] | None = None
-    dims: Mapping[str, int] | None = None
-    timeout: float = DEFAULT_TIMEOUT
-    progress: Progress = no_progress
+from ..analysis import Analysis
+from ..check import Baseline
+from ..isolation import DEFAULT_TIMEOUT, Child
+from ..model import (
+    InputError,
+    LoadedModel,
+    Store,
+    files_of,
+    load_external_data,
+    load_model,
+    scratch_store,
+    store_beside,
+)
+from ..runtimes import closing_files, open_targets
+from .options import FixOptions, checked_opset
+from .pipeline import rewrite_model
+from .refusals import refuse_or_warn
+from .result import FixReport, FixResult
+from .static import require_lengths
+from .targets import fix_for_targets
+from .verify import AloneTrials, verify_model
 
 
 def fix_model(
@@ -54,23 +37,30 @@ def fix_model(
     *,
     to_slice: bool = False,
     opset: int | None = None,
+    plain: bool = False,
+    static: bool = False,
+    backends: Sequence[str] = (),
+    command: str | None = None,
     inputs: Mapping[str, ArrayLike] | None = None,
     dims: Mapping[str, int] | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> FixResult:
     """Return `model, changes`: a new, verified model with all its weights loaded, and the edits.
 
-    `to_slice` replaces every Split with Slice nodes, and `opset` moves the model to that opset.
-    `inputs` (by name) and `dims` (lengths of symbolic dimensions) choose the first data on which
-    the result is verified. `timeout` limits each step in the child process, in seconds.
+    `to_slice` replaces every Split with Slice nodes, `opset` moves the model to that opset, and
+    `plain` writes each node in the form that most runtimes take. The result must be right on each
+    of `backends` and on `command`. `inputs` (by name) and `dims` (lengths of symbolic dimensions)
+    choose the first data to verify on; with `static`, their lengths are written into the model.
+    `timeout` limits each step in a child process, in seconds.
 
     Raises `FixError` if the intent is unknown, an operator blocks the move, or the result fails
     verification; and `ValueError` if the model cannot be read or the arguments do not fit it.
     """
+    options = FixOptions(to_slice, opset, plain, static, backends, command, inputs, dims, timeout)
     loaded = load_model(model)
-    with tempfile.TemporaryDirectory(prefix="onnxsplit-") as folder:
-        options = Options(to_slice, opset, inputs, dims, timeout)
-        fixed, _, report = _fix(loaded, Store(Path(folder), loaded.data), options)
+    with Child(timeout, preload=["onnxruntime", __name__]) as child, scratch_store(loaded) as store:
+        child.start()
+        fixed, _, report = _fix(loaded, child, store, options)
     load_external_data(fixed, loaded.data)
     result = FixResult(fixed, report.changes)
     result.verified, result.warnings = report.verified, report.warnings
@@ -78,66 +68,37 @@ def fix_model(
 
 
 def fix_file(
-    source: Path, output: Path, options: Options, keep: Iterable[Path] = ()
+    source: Path, output: Path, child: Child, options: FixOptions, keep: Iterable[Path] = ()
 ) -> tuple[FixReport, list[Path]]:
     """Write the fixed model, and return the report and the files. `keep` are further inputs."""
     loaded = load_model(source)
     inputs = {*files_of(loaded), *keep}
     try:
-        check_output(output, inputs)
-        # Beside the output, so that the last step is a rename.
-        with tempfile.TemporaryDirectory(prefix=".onnxsplit-", dir=output.parent) as folder:
-            store = Store(Path(folder).absolute(), loaded.data)
-            _, staged, report = _fix(loaded, store, options)
+        with store_beside(output, loaded, inputs) as store:
+            _, staged, report = _fix(loaded, child, store, options)
             return report, store.publish(staged, output, inputs)
     except OSError as error:
         raise InputError(f"{output}: cannot write: {error.strerror}") from None
 
 
-def _fix(model: LoadedModel, store: Store, options: Options) -> tuple[ModelProto, Path, FixReport]:
-    opset = _checked_opset(model.proto, options.opset)
-    with Child(options.timeout) as child:
-        findings = check_loaded(model, child, options.inputs, options.dims, options.progress)
-        _refuse_incurable(findings)
-        options.progress("Rewriting", 0, 1)
-        fixed = replace(model, proto=copy_of(model.proto))
-        uneven = {label for label, _ in _found(findings, _UNEVEN)}
-        rewriter = Rewriter(fixed, child, options.to_slice, opset, uneven)
-        report = rewriter.run()
-        report.warnings[:0] = (f"{label}: {text}" for label, text in _found(findings, _LEFT_ALONE))
-        verifier = Verifier(child, store, model.proto, fixed.proto, report, options.progress)
-        given = given_inputs(model.proto.graph, options.inputs)
-        lengths = {dim: length.value for dim, length in findings.dims.items()}
-        staged = verifier.verify(given, lengths, converted=bool(rewriter.converted))
-    return fixed.proto, staged, report
-
-
-def _checked_opset(model: ModelProto, opset: int | None) -> int | None:
-    if opset is None:
-        return None
-    if isinstance(opset, bool):
-        raise TypeError("opset must be an integer, got bool")
-    opset, newest = operator.index(opset), defs.onnx_opset_version()
-    if not 1 <= opset <= newest:
-        raise InputError(f"opset {opset} does not exist: this onnx release knows 1 to {newest}")
-    if (current := model_opsets(model).get("", opset)) > newest:
-        raise FixError(f"model: its opset {current} is newer than this onnx release; upgrade onnx")
-    if model.training_info and current != opset:
-        raise FixError("model: its training graphs cannot move to another opset")
-    return opset
-
-
-def _found(findings: Report, codes: set[str]) -> list[tuple[str, str]]:
-    return [
-        (placed(node.label, node.location), finding.message)
-        for node in findings.nodes
-        for finding in node.findings
-        if finding.code in codes
-    ]
-
-
-def _refuse_incurable(findings: Report) -> None:
-    codes = [f.code for f in findings.findings if f.severity == "error" and f.code not in _CURABLE]
-    if codes:
-        problems = (f"{label}: {message}" for label, message in _found(findings, set(codes)))
-        raise FixError(*problems, code=codes[0])
+def _fix(
+    model: LoadedModel, child: Child, store: Store, options: FixOptions
+) -> tuple[ModelProto, Path, FixReport]:
+    options = replace(options, opset=checked_opset(model.proto, options.opset))
+    with (
+        open_targets(options.backends, options.command, options.timeout) as targets,
+        closing_files(child, targets),
+    ):
+        analysis = Analysis(model, child, options.inputs, options.dims, options.progress)
+        if options.static:
+            require_lengths(analysis.first_lengths)
+        warnings = refuse_or_warn(analysis, options)
+        attempt = functools.partial(
+            rewrite_model, analysis, options, Baseline(child), AloneTrials(child)
+        )
+        pipeline, on_targets = fix_for_targets(attempt, targets, store)
+        fixed, report = pipeline.model.proto, pipeline.report
+        report.warnings[:0] = warnings
+        staged = verify_model(analysis, fixed, store, options, report, pipeline.has_converted)
+        report.verified += on_targets
+    return fixed, staged, report

@@ -3,15 +3,14 @@
 Which form an opset takes is learnt by trying each against `prepare_node`.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from onnx import AttributeProto, NodeProto, TensorProto, defs, helper, numpy_helper
 
-from ..model import BOUNDS, as_text, form_error
-from .result import FixError
+from ..model import BOUNDS, Array, Names, TensorType, as_text, form_error
+from .result import DeclinedError
 
 Index: TypeAlias = int | str  # a number, or the name of an int64 tensor of shape (1,)
 Indices: TypeAlias = Sequence[int] | str  # numbers, or the name of a 1-D integer tensor
@@ -19,22 +18,6 @@ Indices: TypeAlias = Sequence[int] | str  # numbers, or the name of a 1-D intege
 END = 2**63 - 1
 _INT64_CONSTANT_OPSET = 9
 _NEGATIVE_AXIS_OPSET = 11
-
-
-class Names:
-    """Hands out names that the model does not use."""
-
-    def __init__(self, taken: Iterable[str]) -> None:
-        self._taken = set(taken)
-        self._tries: Counter[str] = Counter()
-
-    def fresh(self, wish: str) -> str:
-        name = wish
-        while name in self._taken:
-            self._tries[wish] += 1
-            name = f"{wish}_{self._tries[wish]}"
-        self._taken.add(name)
-        return name
 
 
 def allows(opset: int, op_type: str, inputs: int, **attributes: Any) -> bool:
@@ -72,19 +55,29 @@ class Emitter:
         self.nodes.append(helper.make_node(op_type, inputs, outputs, name, **attributes))
         return outputs[0]
 
+    def constant(self, value: Array, output: str = "") -> str:
+        if value.dtype.kind != "f" and self.opset < _INT64_CONSTANT_OPSET:
+            raise DeclinedError(
+                f"its lengths are not fixed, and opset {self.opset} cannot compute them"
+            )
+        return self.node(
+            "Constant", [], [output] * bool(output), value=numpy_helper.from_array(value)
+        )
+
     def tensor(self, value: Index | Indices) -> str:
         if isinstance(value, str):
             return value
-        if self.opset < _INT64_CONSTANT_OPSET:
-            raise FixError(f"its lengths are not fixed, and opset {self.opset} cannot compute them")
         key = (value,) if isinstance(value, int) else tuple(value)
         if key not in self._constants:
-            tensor = numpy_helper.from_array(np.array(key, np.int64))
-            self._constants[key] = self.node("Constant", [], value=tensor)
+            self._constants[key] = self.constant(np.array(key, np.int64))
         return self._constants[key]
 
     def scalar(self, value: int) -> str:
-        return self.node("Constant", [], value=numpy_helper.from_array(np.array(value, np.int64)))
+        return self.constant(np.array(value, np.int64))
+
+    def identity(self, data: str, output: str) -> None:
+        """The editor leaves this node out again, unless `output` is an output of its graph."""
+        self.node("Identity", [data], [output])
 
     def vector(self, items: Sequence[Index]) -> Indices:
         numbers = [item for item in items if isinstance(item, int)]
@@ -99,12 +92,20 @@ class Emitter:
             return left + right
         if right == (0 if op_type in ("Add", "Sub") else 1):
             return left
+        if op_type == "Add" and left == 0:
+            return right
         return self.node(op_type, [self.tensor(left), self.tensor(right)])
 
     def as_int64(self, name: str, element: int) -> str:
         if element == TensorProto.INT64:
             return name
         return self.node("Cast", [name], to=TensorProto.INT64)
+
+    def as_indices(self, name: str, kind: TensorType) -> str:
+        """Sizes or bounds of any integer type and rank, as a vector of int64."""
+        if kind.rank not in (None, 1):
+            name = self.node("Reshape", [name, self.tensor(-1)])
+        return self.as_int64(name, kind.element)
 
     def item(self, vector: Indices, position: int) -> Index:
         if isinstance(vector, str):
@@ -114,15 +115,16 @@ class Emitter:
     def length(self, data: str, axis: int) -> str:
         return self.cut(self.node("Shape", [data]), 0, axis, _after(axis))
 
-    def require_length(self, data: str, rank: int | None, axis: int, length: Index) -> str:
-        """The data, through a Reshape that fails unless the axis has that length."""
-        if rank is not None:
-            dims: list[Index] = [0] * rank  # 0 copies the input's length
-            dims[axis] = length
-        else:
-            shape = self.node("Shape", [data])
-            dims = [self.cut(shape, 0, 0, axis), length, self.cut(shape, 0, _after(axis), END)]
-        return self.node("Reshape", [data, self.tensor(self.vector(dims))])
+    def magnitude(self, value: Index) -> str:
+        return self.node("Abs", [self.tensor(value)])
+
+    def checked_zero(self, error: Index) -> str:
+        """A 0 of shape (1,), from a Reshape that fails unless `error`, which is not negative, is 0.
+
+        Add it to a bound. A check on the data itself would pass whenever the data is empty, and
+        onnxruntime's optimiser rewrites a Reshape whose shape comes from a Concat.
+        """
+        return self.node("Reshape", [self.tensor(0), self.tensor(self.arithmetic("Add", error, 1))])
 
     def cut(self, data: str, axis: int, start: Index, end: Index, output: str = "") -> str:
         bounds = {"starts": self.vector([start]), "ends": self.vector([end]), "axes": [axis]}
@@ -135,9 +137,11 @@ class Emitter:
             inputs = [self.tensor(bounds[key]) if key in bounds else "" for key in BOUNDS[:count]]
             return self.node("Slice", [data, *inputs], outputs)
         if any(isinstance(value, str) for value in bounds.values()):
-            raise FixError(f"its bounds are not fixed, and opset {self.opset} takes only numbers")
+            raise DeclinedError(
+                f"its bounds are not fixed, and opset {self.opset} takes only numbers"
+            )
         if any(step != 1 for step in bounds.get("steps", ())):
-            raise FixError(f"it has steps, which Slice lacks at opset {self.opset}")
+            raise DeclinedError(f"it has steps, which Slice lacks at opset {self.opset}")
         output = self.node("Slice", [data], outputs)
         self.nodes[-1].attribute.extend(
             helper.make_attribute(key, value, attr_type=AttributeProto.INTS)
@@ -148,6 +152,10 @@ class Emitter:
 
     def split(self, data: str, axis: int, sizes: Indices, outputs: Sequence[str]) -> None:
         if takes_sizes_attribute(self.opset):
+            if isinstance(sizes, str):
+                raise DeclinedError(
+                    f"its sizes are not fixed, and opset {self.opset} takes only numbers"
+                )
             self.node("Split", [data], outputs, axis=axis, split=sizes)
         else:
             self.node("Split", [data, self.tensor(sizes)], outputs, axis=axis)

@@ -20,6 +20,10 @@ class FixError(SplitError):
         return "\n".join(self.problems)
 
 
+class DeclinedError(FixError):
+    """One form cannot say what a node means. Another may."""
+
+
 @dataclass(frozen=True)
 class Change:
     """One edit. `subject` names the node and where it is, or is "model"."""

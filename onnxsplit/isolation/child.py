@@ -84,6 +84,10 @@ class Child:
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None
+
     def start(self) -> subprocess.Popen[bytes]:
         """Start the process without waiting for it, so that it imports while the caller works."""
         if self._process is None:

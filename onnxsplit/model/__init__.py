@@ -1,6 +1,13 @@
 """Load, walk, build, edit and save models."""
 
-from .build import build_model, copy_of, renamed, with_plain_names, without_attributes
+from .build import (
+    build_anonymous_model,
+    build_model,
+    copy_of,
+    renamed,
+    with_plain_names,
+    without_attributes,
+)
 from .edit import Names, replace_nodes, separate_calls
 from .errors import InputError
 from .flatten import UNDEFINED, FlatModel, Flattening, flatten
@@ -54,6 +61,7 @@ __all__ = [
     "all_tensors",
     "as_text",
     "attribute_value",
+    "build_anonymous_model",
     "build_model",
     "copy_of",
     "counted",

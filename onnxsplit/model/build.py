@@ -7,7 +7,7 @@ from onnx import GraphProto, ModelProto, NodeProto, helper, numpy_helper
 
 from .tensors import Array
 from .types import TensorType
-from .walk import subgraphs
+from .walk import names_defined, nested_nodes, subgraphs
 
 _Proto = TypeVar("_Proto", ModelProto, GraphProto, NodeProto)
 # Before this, every initializer had to be an input too.
@@ -54,6 +54,34 @@ def _rename(node: NodeProto, names: Mapping[str, str]) -> None:
             value.name = names.get(value.name, value.name)
         for inner in graph.node:
             _rename(inner, names)
+
+
+def build_anonymous_model(
+    nodes: Sequence[NodeProto],
+    inputs: Mapping[str, TensorType],
+    outputs: Mapping[str, TensorType] | Sequence[str],
+    opsets: Mapping[str, int] | int,
+    constants: Mapping[str, Array],
+) -> tuple[ModelProto, dict[str, str]]:
+    """`build_model` with numbered names, so that alike nodes give equal bytes; and the names."""
+    graphs = [GraphProto(node=nodes)]
+    graphs += [graph for node in nested_nodes(nodes) for _, graph in subgraphs(node)]
+    every = dict.fromkeys([*inputs, *constants, *(n for g in graphs for n in names_defined(g))])
+    names = {name: f"v{number}" for number, name in enumerate(every)}
+    plain = [renamed(node, names) for node in nodes]
+    for number, node in enumerate(nested_nodes(plain)):
+        node.name = f"node{number}"
+        node.ClearField("doc_string")
+        node.ClearField("metadata_props")
+    types = outputs if isinstance(outputs, Mapping) else dict.fromkeys(outputs, TensorType())
+    model = build_model(
+        plain,
+        {names[name]: kind for name, kind in inputs.items()},
+        {names[name]: kind for name, kind in types.items()},
+        opsets,
+        {names[name]: value for name, value in constants.items()},
+    )
+    return model, names
 
 
 def build_model(

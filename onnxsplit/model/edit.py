@@ -16,6 +16,7 @@ from .walk import (
     nested_nodes,
     output_names,
     scopes,
+    subgraphs,
     training_scopes,
 )
 
@@ -46,7 +47,10 @@ class Names:
 
 
 def replace_nodes(model: ModelProto, edits: Mapping[Place, Sequence[NodeProto]]) -> None:
-    """Put nodes in each place, and remove what only the old ones needed."""
+    """Put nodes in each place, and remove what only the old ones needed.
+
+    A new Identity node is left out where its readers can read its input instead.
+    """
     by_scope: dict[Scope, dict[int, Sequence[NodeProto]]] = defaultdict(dict)
     released: dict[Scope | None, set[str]] = defaultdict(set)
     for place, nodes in edits.items():
@@ -57,7 +61,12 @@ def replace_nodes(model: ModelProto, edits: Mapping[Place, Sequence[NodeProto]])
     for scope, replacements in by_scope.items():
         _replace_nodes(scope.body.node, replacements)
     trained = {name for scope in training_scopes(model) for name in _names_needed(scope.body)}
-    for scope in {*by_scope, *filter(None, released)}:
+    for scope, replacements in by_scope.items():
+        new = (node for nodes in replacements.values() for node in nodes)
+        passed_on = {node.output[0]: node.input[0] for node in new if is_op(node, "Identity")}
+        _bypass(scope.body, passed_on, trained)
+    # Inner scopes first, since what they no longer read may leave orphans outside.
+    for scope in sorted({*by_scope, *filter(None, released)}, key=lambda s: -len(s.path)):
         _remove_orphans(scope.body, released[scope] - trained, trained)
         _remove_stale_annotations(scope)
 
@@ -69,6 +78,19 @@ def _replace_nodes(nodes: Any, replacements: Mapping[int, Sequence[NodeProto]]) 
         places += [index] * len(new)
         nodes.extend(new)
     _arrange(nodes, places)
+
+
+def _bypass(body: GraphProto | FunctionProto, sources: dict[str, str], kept: set[str]) -> None:
+    if not sources:
+        return
+    graphs = (graph for node in nested_nodes(body.node) for _, graph in subgraphs(node))
+    for name in (*kept, *(n for graph in (body, *graphs) for n in output_names(graph))):
+        sources.pop(name, None)
+    _remove(body.node, lambda node: is_op(node, "Identity") and node.output[0] in sources)
+    for node in nested_nodes(body.node):
+        for position in range(len(node.input)):
+            while node.input[position] in sources:
+                node.input[position] = sources[node.input[position]]
 
 
 def _remove(entries: Any, is_unwanted: Callable[[Any], bool]) -> None:

@@ -33,7 +33,7 @@ from .load import LoadedModel
 from .tensors import Array, DataFolder
 from .text import as_text
 from .types import input_types
-from .walk import Place, all_tensors, names_defined, nested_nodes, scopes, sort_nodes
+from .walk import Place, Scope, all_tensors, names_defined, nested_nodes, scopes, sort_nodes
 
 UNDEFINED = "undefined"  # the copy's name for a value that nothing defines
 _MAX_INLINED_NODES = 1_000_000
@@ -45,7 +45,7 @@ _LITERAL_DTYPES: dict[str, Any] = {
 }
 
 _Names = ChainMap[str, str]
-_Attributes = Mapping[str, AttributeProto]
+_Attributes = Mapping[str, AttributeProto] | None  # those of a call; None outside functions
 
 
 @dataclass
@@ -60,6 +60,7 @@ class FlatModel:
     data: DataFolder
     names: dict[str, str] = field(default_factory=dict)  # for each name of the main graph
     weights: list[TensorProto | SparseTensorProto] = field(default_factory=list)
+    uncalled: list[GraphProto] = field(default_factory=list)  # the functions that nothing calls
 
     def read(self, tensor: TensorProto) -> Array:
         """The value of one of the copy's tensors."""
@@ -80,9 +81,12 @@ class Flattening:
     """A flat model, and the way back from it to the model that it copies."""
 
     flat: FlatModel
+    scopes: list[Scope]
     places: list[Place]  # every node of the model, scope by scope
     # For each flat node, by number: where it came from. A function's node has a copy for each call.
     sources: list[Place] = field(default_factory=list)
+    # For each flat node, by number: the flat name of each value that its source can see.
+    visible: list[Mapping[str, str]] = field(default_factory=list)
     # Each of the model's own declarations of a type, with the flat name of its value.
     declarations: list[tuple[ValueInfoProto, str]] = field(default_factory=list)
 
@@ -100,8 +104,9 @@ class _Flattener:
             ir_version=source.ir_version, producer_name=as_text(source.producer_name)
         )
         self.flat = FlatModel(proto, model.data)
-        places = [Place(n, s, i) for s in scopes(source) for i, n in enumerate(s.body.node)]
-        self.result = Flattening(self.flat, places)
+        every = list(scopes(source))
+        places = [Place(n, scope, i) for scope in every for i, n in enumerate(scope.body.node)]
+        self.result = Flattening(self.flat, every, places)
         self.places = {id(place.node): place for place in places}
         self.functions = {(f.domain, f.name, f.overload): f for f in source.functions}
         self.expansions: dict[int, tuple[int, int]] = {}
@@ -112,13 +117,20 @@ class _Flattener:
         source, target = self.model.proto, self.flat.proto
         if self.functions:
             self.measure(source.graph.node, 0)
-        names = self.graph(source.graph, target.graph, ChainMap(), {})
+        names = self.graph(source.graph, target.graph, ChainMap(), None)
         self.flat.names = {as_text(name): copy for name, copy in names.items()}
         for value, kind in zip(
             target.graph.input, input_types(source.graph).values(), strict=False
         ):
             if value.type.HasField("tensor_type"):
                 value.type.CopyFrom(kind.to_proto())
+        self.functions = {}  # inside an uncalled function, calls stay calls
+        for function in source.functions:
+            if id(function) not in self.expansions:
+                self.flat.uncalled.append(body := GraphProto())
+                names = ChainMap(self.rename(names_defined(function)))
+                for node in function.node:
+                    self.node(node, body, names, {})
         opsets = dict.fromkeys(self.domains, 1)
         for function in source.functions:
             opsets |= opset_versions(function.opset_import)
@@ -180,11 +192,12 @@ class _Flattener:
         if function := self.callee(node):
             self.inline(copy, function, target, node)
         else:
-            self.add(copy, target, node)
+            self.add(copy, target, node, names)
 
-    def add(self, copy: NodeProto, target: GraphProto, source: NodeProto) -> None:
+    def add(self, copy: NodeProto, target: GraphProto, source: NodeProto, names: _Names) -> None:
         copy.name = str(len(self.result.sources))
         self.result.sources.append(self.places[id(source)])
+        self.result.visible.append(names)
         self.domains.add(copy.domain)
         for attribute in copy.attribute if copy.op_type == "Constant" else ():
             if dtype := _LITERAL_DTYPES.get(attribute.name):
@@ -207,14 +220,16 @@ class _Flattener:
             self.node(node, target, names, bound)
         for name, output in results:
             if names[name] != output:  # it hands back one of its inputs, or one value twice
-                self.add(helper.make_node("Identity", [names[name]], [output]), target, source)
+                self.add(
+                    helper.make_node("Identity", [names[name]], [output]), target, source, names
+                )
 
     def attributes(
         self, source: Iterable[AttributeProto], names: _Names, bound: _Attributes
     ) -> Iterator[AttributeProto]:
         for attribute in source:
             copy, name = AttributeProto(type=attribute.type), as_text(attribute.name)
-            if attribute.ref_attr_name:
+            if attribute.ref_attr_name and bound is not None:
                 if attribute.ref_attr_name not in bound:
                     continue
                 copy.CopyFrom(bound[attribute.ref_attr_name])

@@ -56,6 +56,10 @@ class TensorType(NamedTuple):
         dims = (a if a == b else None for a, b in zip(self.shape, other.shape, strict=True))
         return TensorType(element, tuple(dims), self.is_sequence)
 
+    def without_symbols(self) -> "TensorType":
+        shape = self.shape and tuple(dim if isinstance(dim, int) else None for dim in self.shape)
+        return self._replace(shape=shape)
+
     def to_proto(self) -> TypeProto:
         tensor = helper.make_tensor_type_proto(self.element, self.shape)
         return helper.make_sequence_type_proto(tensor) if self.is_sequence else tensor

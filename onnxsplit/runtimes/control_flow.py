@@ -36,7 +36,7 @@ def _run_loop(node: NodeProto, inputs: list[Any], run_body: RunBody) -> list[Any
 
 def _run_scan(node: NodeProto, inputs: list[Any], run_body: RunBody) -> list[Any]:
     carried = len(inputs) - attribute_value(node, "num_scan_inputs")
-    state, layouts = inputs[:carried], _scan_layout(node, "input")
+    state, layouts = inputs[:carried], scan_layout(node, "input")
     pairs = zip(inputs[carried:], layouts, strict=False)
     scanned = [np.moveaxis(value, axis, 0)[::step] for value, (axis, step) in pairs]
     _limit(len(scanned[0]))
@@ -45,7 +45,7 @@ def _run_scan(node: NodeProto, inputs: list[Any], run_body: RunBody) -> list[Any
         outputs = run_body(body, [*state, *(value[step, ...] for value in scanned)])
         state = outputs[:carried]
         rows.append(outputs[carried:])
-    columns = enumerate(zip(body.output[carried:], _scan_layout(node, "output"), strict=False))
+    columns = enumerate(zip(body.output[carried:], scan_layout(node, "output"), strict=False))
     stacked = (_stack([r[i] for r in rows[::step]], axis, v) for i, (v, (axis, step)) in columns)
     return [*state, *stacked]
 
@@ -72,7 +72,7 @@ def _limit(iterations: int) -> None:
         raise UnsupportedError(f"it takes more than {_MAX_ITERATIONS} iterations")
 
 
-def _scan_layout(node: NodeProto, side: str) -> list[tuple[int, int]]:
+def scan_layout(node: NodeProto, side: str) -> list[tuple[int, int]]:
     """The axis and step of each scanned input or output."""
     zeros = [0] * max(len(node.input), len(node.output))
     axes = attribute_value(node, f"scan_{side}_axes", zeros)

@@ -1,8 +1,10 @@
 """The parent's handle on a runtime, and the verdicts on what it gives."""
 
+import contextlib
 import functools
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import gc
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -35,6 +37,10 @@ class Judgement:
     def is_fault(self) -> bool:
         """Whether a user could not deploy on this."""
         return self.verdict in (*FAILING_VERDICTS, "unsupported")
+
+    def within(self, where: str) -> "Judgement":
+        """With the lengths at which it was made."""
+        return replace(self, detail=f"{self.detail.rstrip('.')},{where}") if where else self
 
 
 def worst(judgements: Iterable[Judgement]) -> Judgement:
@@ -78,6 +84,7 @@ class Target:
 
     def __init__(self, name: str, runtime: Runtime, child: Child) -> None:
         self.name, self.runtime, self.child = name, runtime, child
+        self.option = ["--backend", name]  # how the command line names it
         self.load_error = ""
         self._hopeless: dict[Path, RunResult] = {}
         self._needs_import = True
@@ -111,6 +118,11 @@ class Target:
             results += [failure] * (len(samples) - len(results))
         return results
 
+    def run_afresh(self, model: ModelSource, samples: Sequence[Feeds]) -> list[RunResult]:
+        """In a new session, whose random generators are at their start."""
+        self.child.call(_forget_files)
+        return self.run(model, samples)
+
     def _import(self) -> str | None:
         """A limit that is meant for one node may be too short for an import."""
         limit = max(self.child.timeout, DEFAULT_TIMEOUT)
@@ -120,6 +132,30 @@ class Target:
             hint = f"; run: {self.runtime.install}" if self.runtime.install else ""
             self.load_error = f"{outcome.message}{hint}"
         return outcome.value
+
+
+@contextlib.contextmanager
+def closing_files(child: Child, targets: Sequence[Target] = ()) -> Iterator[None]:
+    """At the end, have the children drop their sessions. Windows cannot remove an open file."""
+    try:
+        yield
+    except BaseException:
+        for each in (child, *(target.child for target in targets)):
+            each.close()
+        raise
+    for each in (child, *(target.child for target in targets)):
+        if each.is_running:
+            each.call(_forget_files)
+
+
+def _forget_files() -> None:
+    _load_file.cache_clear()
+    gc.collect()
+
+
+def run_here(runtime: Runtime, model: ModelSource, feeds: Feeds) -> RunResult:
+    """For code that runs in the child already."""
+    return _run_session(_load(runtime, model), feeds)
 
 
 def _version(runtime: Runtime) -> str:

@@ -20,7 +20,7 @@ class Length(NamedTuple):
 
     @property
     def is_guess(self) -> bool:
-        return self.source in ("implied", "default")
+        return self.source == "default"
 
 
 def numbers(lengths: Mapping[str, Length]) -> Lengths:

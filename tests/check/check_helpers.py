@@ -7,6 +7,8 @@ from pathlib import Path
 
 import onnx
 
+from onnxsplit.isolation import send
+
 IMPORTS = '"": {opset}, "local": 1, "custom": 1'
 
 
@@ -31,7 +33,8 @@ def verdicts(report):
 
 
 def count_then_abort(count):
-    yield from range(count)
+    for number in range(count):
+        send(number)
     os.abort()
 
 

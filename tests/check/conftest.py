@@ -2,7 +2,7 @@ import pytest
 from check_helpers import model_of
 
 from onnxsplit.check import check_loaded
-from onnxsplit.child import Child
+from onnxsplit.isolation import Child
 from onnxsplit.model import load_model
 
 # Takes onnxruntime's place, and runs `sabotage(feeds, outputs)` after each run of the real one.

@@ -127,7 +127,7 @@ def test_dimensions_with_no_name_get_one(check):
 def test_an_input_of_unknown_rank_asks_for_data(check):
     text = "g (float[] x) => (float[] a) { a, b = Split<num_outputs = 2>(x) }"
     report = check(text)
-    assert (report.ok, verdicts(report)) == (True, ["skipped"])
+    assert (report.status, verdicts(report)) == (3, ["skipped"])
     assert "input 'x'" in report.findings[0].message
     assert verdicts(check(text, inputs={"x": np.ones(4, "f")})) == ["match"]
 
@@ -139,7 +139,7 @@ def test_custom_operators_cost_only_what_depends_on_them(check):
         a, b = Split<axis = 1, num_outputs = 2>(declared)
         c, d = Split<axis = 1, num_outputs = 2>(undeclared)
         e, f = Split<axis = 1, num_outputs = 2>(x) }""")
-    assert (report.ok, verdicts(report)) == (True, ["match", "skipped", "match"])
+    assert (report.status, verdicts(report)) == (3, ["match", "skipped", "match"])
     assert [node.sizes for node in report.nodes] == [[2, 2], None, [3, 3]]
     assert [finding.code for finding in report.findings] == ["incomplete-run"]
 

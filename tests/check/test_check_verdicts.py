@@ -1,6 +1,6 @@
 """Verdicts are observed: these tests give onnxruntime faults of their own."""
 
-import sys
+import os
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from check_helpers import codes, model_of, verdicts
 
 from onnxsplit import check_model
 from onnxsplit.check import check_loaded
-from onnxsplit.child import Child, Outcome
+from onnxsplit.isolation import Child, Outcome
 from onnxsplit.model import load_model
 
 THREE = """g (float[2, 3] x, float[4] y, float[6] z) => () {
@@ -85,8 +85,8 @@ def test_a_crash_in_another_operator_is_stepped_around(replace_onnxruntime):
 def test_a_crash_in_shape_inference_is_a_finding():
     class CrashingInference(Child):
         def call(self, function, *args, **options) -> Outcome:
-            if function.endswith("infer_types"):
-                return super().call("os:abort")
+            if function.__name__ == "infer":
+                return super().call(os.abort)
             return super().call(function, *args, **options)
 
     with CrashingInference() as child:
@@ -95,12 +95,11 @@ def test_a_crash_in_shape_inference_is_a_finding():
     assert [finding.code for finding in report.findings] == ["shape-inference"]
 
 
-@pytest.mark.parametrize("state", ["absent", "broken"])
-def test_static_findings_come_without_onnxruntime(state, replace_onnxruntime, monkeypatch):
-    if state == "absent":
-        monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    else:
-        replace_onnxruntime("raise ImportError('DLL load failed')")
+@pytest.mark.parametrize(
+    "error", ["ModuleNotFoundError('absent')", "ImportError('DLL load failed')"]
+)
+def test_static_findings_come_without_onnxruntime(error, replace_onnxruntime):
+    replace_onnxruntime(f"raise {error}")
     model = model_of("""g (float[batch, 5] x) => () <int64[2] s = {1, 1}> {
         y = Relu(x)
         a, b = Split(y, s)

@@ -14,7 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from onnxsplit import fix_model
 from onnxsplit.cli import main
-from onnxsplit.fix import store
+from onnxsplit.model import store
 
 WEIGHTS = numbered(700)
 
@@ -152,11 +152,11 @@ def test_fix_model_loads_the_weights_of_a_path():
 def test_a_model_too_large_for_one_file_is_verified_through_external_data(monkeypatch):
     monkeypatch.setattr(store, "_INLINE_LIMIT", 100)
     result = fixed(weighted())
-    assert result.verified[-1].endswith("in onnxruntime")
+    assert result.verified[-1].endswith("in onnxruntime with optimisations on and off")
     assert_weighted(result.model)
 
 
-@pytest.mark.parametrize("options", [{}, {"to_slice": True}, {"opset": 18}])
+@pytest.mark.parametrize("options", [{}, {"to_slice": True}, {"opset": 12}])
 def test_names_metadata_and_other_nodes_are_kept(options):
     model = weighted()
     model.doc_string, model.producer_name, model.model_version = "doc", "maker", 7

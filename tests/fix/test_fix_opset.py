@@ -70,10 +70,11 @@ def test_split_reaches_every_older_version(opset):
     assert stated_sizes(model) == [[3, 3, 1]]
 
 
-def test_equal_parts_of_a_dynamic_axis_move_up_as_num_outputs():
+def test_equal_parts_of_a_dynamic_axis_still_need_a_length_that_divides():
     model, _ = fixed(split_model(11, "n", 2), opset=18)
-    assert helper.get_node_attr_value(nodes_of(model, "Split")[0], "num_outputs") == 2
     assert_outputs(model, parts(numbered(8), [4, 4]), x=numbered(8))
+    with pytest.raises(Exception, match="Split"):
+        run(model, x=numbered(7))
 
 
 SLICE = """(float[3, 5] x) => (float[?, ?] y)

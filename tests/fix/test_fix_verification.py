@@ -1,15 +1,17 @@
 """A wrong rewrite must not get through, and what was not verified must be said."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from fix_helpers import fixed, model_of, numbered, split_model, stated_sizes
 
 from onnxsplit import FixError, fix_model
-from onnxsplit.fix import comparison, convert, rewrite, splits
-from onnxsplit.fix.difference import difference
 from onnxsplit.fix.emit import Emitter
+from onnxsplit.fix.forms.split_parts import SplitParts
+from onnxsplit.fix.verify import AloneTrials
+from onnxsplit.runtimes import OnnxRuntime, RunResult, Target
 
 
 @pytest.fixture
@@ -24,14 +26,16 @@ def reversed_sizes(monkeypatch):
 
 @pytest.fixture
 def no_trials(monkeypatch):
-    monkeypatch.setattr(rewrite, "try_patch", lambda patch, target: False)
+    monkeypatch.setattr(AloneTrials, "fault", lambda self, rewrite: "")
 
 
 @pytest.mark.usefixtures("reversed_sizes")
-def test_a_wrong_rewrite_is_caught_in_a_branch_that_no_run_takes():
+def test_a_wrong_rewrite_is_passed_over_in_a_branch_that_no_run_takes(monkeypatch):
     graph = """(float[7] x) => (float[?] y) <bool never = {0}> { y = If(never) <
         then_branch = t () => (float[?] b) { a, b = Split <num_outputs=2> (x) },
         else_branch = e () => (float[?] z) { z = Identity(x) }> }"""
+    assert "replaced by 2 Slice nodes" in fix_model(model_of(18, graph)).changes[0].message
+    monkeypatch.setattr(Emitter, "cut", lambda self, data, *rest: self.identity(data, rest[-1]))
     with pytest.raises(FixError, match="rewrite is wrong"):
         fix_model(model_of(18, graph))
 
@@ -39,36 +43,21 @@ def test_a_wrong_rewrite_is_caught_in_a_branch_that_no_run_takes():
 @pytest.mark.usefixtures("reversed_sizes", "no_trials")
 @pytest.mark.parametrize("opset", [18, 17], ids=["onnxruntime", "own operators"])
 def test_a_wrong_rewrite_is_caught_by_the_whole_model(opset):
-    with pytest.raises(FixError, match=r"'y0' has shape \(1,\) instead of \(3,\)"):
+    with pytest.raises(FixError, match=r"'y0' has shape \(1,\), and the original gives \(3,\)"):
         fix_model(split_model(opset, 7, 3, "num_outputs=3"))
 
 
 @pytest.mark.usefixtures("no_trials")
 def test_a_frozen_sample_is_caught_at_another_length(monkeypatch):
-    monkeypatch.setattr(splits, "_chunk", lambda emit, data, axis, count: (4, 8))
+    monkeypatch.setattr(SplitParts, "chunk", 4)
     with pytest.raises(FixError, match="at n=9"):
         fix_model(split_model(18, "n", 2, "num_outputs=2"), to_slice=True, dims={"n": 8})
-
-
-def test_a_wrong_conversion_is_caught(monkeypatch):
-    monkeypatch.setattr(convert, "_refuse_inner_softmax", lambda subject, target: None)
-    monkeypatch.setitem(convert._SAME_SINCE, "Softmax", 1)
-    model = model_of(13, "(float[2, 3] x) => (float[2, 3] y) { y = Softmax <axis=0> (x) }")
-    with pytest.raises(FixError, match="differs from the original: output 'y' holds"):
-        fix_model(model, opset=11)
-
-
-def test_a_relabelled_opset_is_caught(monkeypatch):
-    monkeypatch.setattr(convert.Converter, "plan", lambda self, subject, job: None)
-    model = model_of(11, "(float[3] x) => (float[1, 3] y) { y = Unsqueeze <axes=[0]> (x) }")
-    with pytest.raises(FixError, match="would not be valid"):
-        fix_model(model, opset=13)
 
 
 def test_each_symbol_is_verified_at_several_lengths_also_from_given_inputs():
     graph = "(float[m, n] x) => (float[?, ?] a, float[?, ?] b) { a, b = Split <num_outputs=2> (x) }"
     result = fix_model(model_of(18, graph), opset=17, inputs={"x": numbered(4, 10)})
-    assert result.verified[-1].endswith("in onnxruntime at m=4/5/8, n=10/11/20")
+    assert result.verified[-1].endswith("optimisations on and off at m=4/5/8, n=10/11/20")
     assert not result.warnings
 
 
@@ -94,7 +83,7 @@ def test_a_model_that_nothing_can_run_is_fixed_with_a_warning():
         made = local.Custom(x)
         a, y = Split <num_outputs=2> (made) }"""
     result = fixed(model_of(17, graph))
-    assert stated_sizes(result.model) == [[4, 3]]
+    assert "sizes computed in the graph" in result.changes[0].message  # 7 is only stated
     assert "were not compared" in result.warnings[0]
     assert "Custom" in result.warnings[0]
     assert "1 rewrite" in result.verified[-1]
@@ -109,23 +98,45 @@ def test_random_operators_are_compared_and_keep_their_attributes():
     assert not result.model.graph.node[-1].attribute
 
 
+def intercept_onnxruntime(monkeypatch, change):
+    def run(self, model, samples, real=Target.run):
+        results = real(self, model, samples)
+        if not isinstance(self.runtime, OnnxRuntime):
+            return results
+        return [change(self, model, *pair) for pair in zip(samples, results, strict=True)]
+
+    monkeypatch.setattr(Target, "run", run)
+
+
+def is_original(model):
+    return isinstance(model, Path) and b"num_outputs" in model.read_bytes()
+
+
+def test_a_difference_that_only_optimisations_bring_is_refused(monkeypatch):
+    def misoptimise(target, model, feeds, result):
+        is_hit = target.runtime.optimize and isinstance(model, Path) and not is_original(model)
+        return replace(result, outputs=[-part for part in result.outputs]) if is_hit else result
+
+    intercept_onnxruntime(monkeypatch, misoptimise)
+    with pytest.raises(FixError, match="with optimisations on, output 'y0' first differs"):
+        fix_model(split_model(18, 7, 3, "num_outputs=3"))
+
+
 def test_without_onnxruntime_our_own_operators_verify(monkeypatch):
-    monkeypatch.setattr(comparison, "has_onnxruntime", lambda: False)
+    missing = RunResult("unsupported", detail="run: pip install onnxruntime")
+    intercept_onnxruntime(monkeypatch, lambda target, model, feeds, result: missing)
     result = fix_model(split_model(18, 7, 3, "num_outputs=3"))
     assert result.verified[-1].endswith("own operators")
     assert "pip install" in result.warnings[0]
 
 
 def test_where_onnxruntime_misreads_the_original_the_spec_wins(monkeypatch):
-    run = comparison.Comparison._run
+    def spread_the_remainder(target, model, feeds, result):
+        return (
+            replace(result, outputs=np.array_split(feeds["x"], 3)) if is_original(model) else result
+        )
 
-    def spread_the_remainder(self, engine, path, feeds):
-        outcome = run(self, engine, path, feeds)
-        if (engine, path) == ("with_onnxruntime", self.original):
-            return replace(outcome, value=np.array_split(feeds["x"], 3))
-        return outcome
-
-    monkeypatch.setattr(comparison.Comparison, "_run", spread_the_remainder)
+    intercept_onnxruntime(monkeypatch, spread_the_remainder)
     result = fix_model(split_model(18, 7, 3, "num_outputs=3"))
     assert stated_sizes(result.model) == [[3, 3, 1]]
     assert "depart from the spec" in result.warnings[0]
@@ -138,27 +149,6 @@ def test_an_old_fault_elsewhere_is_tolerated_only_if_the_result_runs():
     assert "onnx's full checker passes" not in result.verified
     with pytest.raises(FixError, match="a fault that fix does not repair"):
         fix_model(model_of(18, graph % "missing"))
-
-
-@pytest.mark.parametrize(
-    ("expected", "actual", "tolerance", "found"),
-    [
-        (np.array([np.nan, 1]), np.array([np.nan, 1]), 0, ""),
-        (np.array([np.nan, 1]), np.array([0.0, 1]), 1e-3, "at index [0]"),
-        (np.array([np.inf, 1]), np.array([np.inf, 2]), 1e-3, "at index [1]"),
-        (np.array([1.0]), np.array([1.0001]), 1e-3, ""),
-        (np.array([1.0]), np.array([1.0001]), 0, "at index [0]"),
-        (np.array(10**6), np.array(10**6 + 1), 1e-3, "at index []"),
-        (np.ones(1), np.ones(1, np.float32), 0, "float32"),
-        ([np.ones(1)], [], 0, "0 items"),
-        ([{"a": 1.0}], [{"a": 2.0}], 0, "'a' holds 2.0"),
-        (None, None, 0, ""),
-    ],
-)
-def test_difference(expected, actual, tolerance, found):
-    text = difference(expected, actual, tolerance)
-    assert found in text
-    assert bool(text) == bool(found)
 
 
 def test_dropout_in_training_mode_is_no_difference():

@@ -1,0 +1,36 @@
+"""What is known of each node of a model: where it is, its shapes and values, and how surely."""
+
+from .cut import Cut, Range, value_key
+from .excerpt import ExcerptTrials
+from .facts import Fact
+from .form_faults import Fault, fault_of, form_faults
+from .records import Analysis, CallsDifferError, NodeRecord, UnboundError, Use
+from .stated_shapes import StatedShape, frozen_bounds, stated_shapes, wrong_stated_shapes
+from .weighing import Weighing, weigh
+from .whole_model import ModelTrial, Sample, WholeModel, model_samples
+
+__all__ = [
+    "Analysis",
+    "CallsDifferError",
+    "Cut",
+    "ExcerptTrials",
+    "Fact",
+    "Fault",
+    "ModelTrial",
+    "NodeRecord",
+    "Range",
+    "Sample",
+    "StatedShape",
+    "UnboundError",
+    "Use",
+    "Weighing",
+    "WholeModel",
+    "fault_of",
+    "form_faults",
+    "frozen_bounds",
+    "model_samples",
+    "stated_shapes",
+    "value_key",
+    "weigh",
+    "wrong_stated_shapes",
+]

@@ -1,0 +1,328 @@
+"""One record for each node of a model."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import ArrayLike
+from onnx import FunctionProto, NodeProto
+
+from ..isolation import Child
+from ..model import (
+    LoadedModel,
+    Place,
+    Progress,
+    Scope,
+    TensorType,
+    flatten,
+    has_references,
+    input_types,
+    names_read,
+    nested_nodes,
+    no_progress,
+    node_label,
+    optional_input,
+    output_names,
+    subgraphs,
+    without_attributes,
+)
+from ..operators import OPERATORS, is_op
+from ..samples import choose_lengths, given_inputs
+from .cut import Cut
+from .facts import Fact
+from .inference import Facts, cut_by, infer, infer_without_onnx, static_cut
+from .survey import Survey
+from .tracer import TraceJob
+
+
+class CallsDifferError(Exception):
+    """A node must change, but the calls of its function give it different attributes."""
+
+    def __init__(self, function: FunctionProto) -> None:
+        self.function = function
+
+
+class UnboundError(Exception):
+    """A node takes attributes from the calls of its function, and there is none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    """A node as one call of its function sees it. Outside functions a node has one use.
+
+    `node` is the flat copy: it has other names, and the call's attributes and absent inputs.
+    """
+
+    node: NodeProto
+    analysis: "Analysis"
+
+    def fact(self, position: int) -> Fact:
+        return self.analysis.certain.get(optional_input(self.node, position), Fact())
+
+    def believed(self, position: int) -> Fact:
+        return self.analysis.believed.get(optional_input(self.node, position), Fact())
+
+    @property
+    def is_reachable(self) -> bool:
+        """False in a function that nothing calls."""
+        return self.node.name not in self.analysis.uncalled
+
+    @property
+    def cut(self) -> Cut:
+        """What is certain of one of our nodes."""
+        return static_cut(self.node, [self.fact(i) for i in range(len(self.node.input))])
+
+    @cached_property
+    def believed_cut(self) -> Cut:
+        """The same, with stated shapes for what is not certain."""
+        kind = self.likely_type(0)
+        return replace(self.cut, shape=None if kind.is_sequence else kind.shape)
+
+    def likely_type(self, position: int) -> TensorType:
+        certain, believed = self.fact(position).type, self.believed(position).type
+        if believed.shape is None or certain.rank not in (None, believed.rank):
+            return certain
+        pairs = zip(certain.shape or believed.shape, believed.shape, strict=True)
+        dims = (b if a is None else a for a, b in pairs)
+        return believed._replace(shape=tuple(None if cut_by(dim) else dim for dim in dims))
+
+
+@dataclass(frozen=True, eq=False)
+class NodeRecord:
+    """A node of the model itself, with what holds for it on every input and in every call.
+
+    `fact`, `type` and `constant` give only what is certain, and so may be written into a model.
+    """
+
+    place: Place
+    uses: list[Use] = field(default_factory=list)
+
+    @property
+    def node(self) -> NodeProto:
+        return self.place.node
+
+    @property
+    def scope(self) -> Scope:
+        return self.place.scope
+
+    @property
+    def label(self) -> str:
+        return self.place.label
+
+    @property
+    def is_reachable(self) -> bool:
+        return self.uses[0].is_reachable
+
+    def fact(self, position: int) -> Fact:
+        return functools.reduce(Fact.common, (use.fact(position) for use in self.uses))
+
+    def output_fact(self, position: int = 0) -> Fact:
+        facts = (u.analysis.certain.get(u.node.output[position], Fact()) for u in self.uses)
+        return functools.reduce(Fact.common, facts)
+
+    def type(self, position: int) -> TensorType:
+        return self.fact(position).type
+
+    def constant(self, position: int) -> Any:
+        return self.fact(position).value
+
+    def likely_type(self, position: int) -> TensorType:
+        """With stated shapes for what is not certain. Use it to choose test data, and no more."""
+        return functools.reduce(TensorType.common, (u.likely_type(position) for u in self.uses))
+
+    def is_disputed(self, position: int, axis: int) -> bool:
+        """Whether onnx infers another length than the true one. Runtimes fold Shape into that."""
+        pairs = ((u.fact(position).type, u.believed(position).type) for u in self.uses)
+        lengths = ((true.length(axis), said.length(axis)) for true, said in pairs)
+        return any(None not in pair and pair[0] != pair[1] for pair in lengths)
+
+    def cut(self) -> Cut:
+        """What is certain of one of our nodes, under its own names."""
+        node = self.bound()
+        return static_cut(node, [self.fact(i) for i in range(len(node.input))])
+
+    def bound(self) -> NodeProto:
+        """A copy of the node, with the attributes and the absent inputs that its calls give it."""
+        if has_references(self.node) and not self.is_reachable:
+            raise UnboundError(
+                "its attributes come from the calls of its function, and there is none"
+            )
+        first, *others = (self._bound_by(use.node) for use in self.uses)
+        if self.scope.function and any(other != first for other in others):
+            raise CallsDifferError(self.scope.function)
+        return first
+
+    def _bound_by(self, seen: NodeProto) -> NodeProto:
+        referred = [a.name for a in self.node.attribute if a.ref_attr_name]
+        node = without_attributes(self.node, *referred)
+        for position in (i for i in range(len(node.input)) if not optional_input(seen, i)):
+            node.input[position] = ""
+        while node.input and not node.input[-1]:
+            del node.input[-1]
+        taken = NodeProto(attribute=[a for a in seen.attribute if a.name in referred])
+        node.attribute.extend(self.uses[0].analysis.flat.with_weights([taken])[0].attribute)
+        return node
+
+
+class Analysis:
+    """Everything that `check` and `fix` know of one model. An edit of the model outdates it.
+
+    Facts come at once, by inference. The model is run only when `survey` is first read; `inputs`
+    and `dims` choose the data for that. Facts and traces go by the names of `flat`.
+    """
+
+    certain: Facts
+    believed: Facts
+
+    def __init__(
+        self,
+        model: LoadedModel,
+        child: Child,
+        inputs: Mapping[str, ArrayLike] | None = None,
+        dims: Mapping[str, int] | None = None,
+        progress: Progress = no_progress,
+        earlier: "Analysis | None" = None,
+        is_edited: bool = True,
+    ) -> None:
+        self.model, self.child, self.progress = model, child, progress
+        self.given = given_inputs(model.proto.graph, inputs)
+        self.first_lengths = choose_lengths(model.proto.graph, self.given, dims)
+        # The operators on which a run has refuted onnx's inference.
+        self.distrusted: frozenset[str] = earlier.distrusted if earlier else frozenset()
+        progress("Inferring shapes", 0, 1)
+        flattening = flatten(model)
+        self.flat, self.sources = flattening.flat, flattening.sources
+        self.scopes, self.declarations = flattening.scopes, flattening.declarations
+        self.visible = flattening.visible
+        self.flat_nodes = {node.name: node for node in nested_nodes(self.flat.proto.graph.node)}
+        self.uncalled = {n.name: n for g in self.flat.uncalled for n in nested_nodes(g.node)}
+        records = {place: NodeRecord(place) for place in flattening.places}
+        for number, place in enumerate(self.sources):
+            node = self.flat_nodes.get(str(number)) or self.uncalled.get(str(number))
+            if node is not None and node.op_type == place.node.op_type:
+                records[place].uses.append(Use(node, self))
+        # Every standard node, scope by scope. Calls of functions are not among them.
+        self.records = [r for r in records.values() if r.uses and is_op(r.node, r.node.op_type)]
+        self.ours = [record for record in self.records if is_op(record.node, *OPERATORS)]
+        self._record_at = {(record.scope, record.place.index): record for record in self.records}
+        if earlier and not is_edited:
+            self.survey = earlier.survey
+            self.certain, self.believed = earlier.certain, earlier.believed
+        else:
+            self._infer()
+
+    def of_copy(self, model: LoadedModel, is_edited: bool) -> "Analysis":
+        """The analysis of a copy of the model, on the same data. An unedited one costs no run."""
+        symbols = {dim for k in input_types(model.proto.graph).values() for dim in k.shape or ()}
+        lengths = self.first_lengths.items()
+        dims = {dim: n.value for dim, n in lengths if n.source == "given" and dim in symbols}
+        copy = Analysis(model, self.child, self.given, dims, self.progress, self, is_edited)
+        if copy.first_lengths.keys() == self.first_lengths.keys():
+            copy.first_lengths = self.survey.lengths if is_edited else self.first_lengths
+        return copy
+
+    def _infer(self) -> None:
+        light = replace(self.flat, weights=[])
+        self.inference = self.child.call(infer, light, self.distrusted)
+        self.certain, self.believed = self.inference.value or infer_without_onnx(light)
+
+    @cached_property
+    def survey(self) -> Survey:
+        uses = [use for record in self.ours if record.is_reachable for use in record.uses]
+        types = {name: fact.type for name, fact in self.believed.items()}
+        for use in uses:
+            types[optional_input(use.node, 0)] = use.likely_type(0)
+        given = {self.flat.names[name]: value for name, value in self.given.items()}
+        keep = [
+            name
+            for value, name in self.declarations
+            if name in self.behind_ours
+            and (stated := TensorType.of(value.type).shape) is not None
+            and stated != self.certain[name].type.shape
+        ]
+        job = TraceJob(self.flat, types, given, keep)
+        static, believed = {u.node.name: u.cut for u in uses}, [u.believed_cut for u in uses]
+        survey = Survey(job, self.child, self.progress, self.first_lengths, static, believed)
+        while refuted := self._refuted_operators(survey) - self.distrusted:
+            self.distrusted |= refuted
+            self._infer()
+        return survey
+
+    def _refuted_operators(self, survey: Survey) -> set[str]:
+        """The operator at which the run first contradicts what was taken for certain."""
+        values = survey.best.values
+        for node in self.flat_nodes.values():
+            for name in (n for n in node.output if n in values.shapes and n not in values.assumed):
+                shape = self.certain[name].type.shape
+                if shape is not None and not all(_fits(s, shape) for s in values.shapes[name]):
+                    return {node.op_type}
+        return set()
+
+    @cached_property
+    def behind_ours(self) -> set[str]:
+        """The flat values that one of our nodes makes, or that depend on one."""
+        behind: set[str] = set()
+        for node in self.flat_nodes.values():
+            inner = list(nested_nodes([node]))
+            if any(is_op(n, *OPERATORS) for n in inner) or not behind.isdisjoint(names_read(node)):
+                behind.update(filter(None, node.output))
+                behind.update(value.name for _, body in subgraphs(node) for value in body.input)
+        return behind
+
+    def is_in_branch(self, use: Use) -> bool:
+        return use.node.name in self._in_branches
+
+    @cached_property
+    def _in_branches(self) -> set[str]:
+        choices = (node for node in self.flat_nodes.values() if is_op(node, "If"))
+        return {
+            n.name for node in choices for _, g in subgraphs(node) for n in nested_nodes(g.node)
+        }
+
+    def blocking_failures(self) -> list[tuple[str, str]]:
+        """What the run could not compute though one of our nodes needs it, and why."""
+        needed, blockers = set[str](), set[str]()
+        for node in reversed(self.flat.proto.graph.node):
+            inner = list(nested_nodes([node]))
+            if any(is_op(n, *OPERATORS) for n in inner) or not needed.isdisjoint(node.output):
+                needed.update(names_read(node))
+                blockers.update(n.name for n in inner)
+        return [
+            (self.sources[int(subject)].label if subject.isdecimal() else subject, cause)
+            for subject, cause, _ in self.survey.best.failures
+            if subject in blockers or not subject.isdecimal()
+        ]
+
+    def record_at(self, place: Place) -> NodeRecord:
+        return self._record_at[place.scope, place.index]
+
+    def readers(self, scope: Scope, name: str) -> list[NodeRecord | str]:
+        """What reads a value of the model itself: standard nodes, and anything else in words."""
+        return self._readers.get((scope.owner(name), name), [])
+
+    def producer(self, scope: Scope, name: str) -> NodeRecord | None:
+        """The standard node that makes a value of the model itself."""
+        return self._producers.get((scope.owner(name), name))
+
+    @cached_property
+    def _producers(self) -> dict[tuple[Scope | None, str], NodeRecord]:
+        return {(r.scope, name): r for r in self.records for name in r.node.output if name}
+
+    @cached_property
+    def _readers(self) -> dict[tuple[Scope | None, str], list[NodeRecord | str]]:
+        readers: dict[tuple[Scope | None, str], list[NodeRecord | str]] = {}
+        for scope in self.scopes:
+            reads: list[tuple[str, NodeRecord | str]] = []
+            for index, node in enumerate(scope.body.node):
+                reader = self._record_at.get((scope, index)) or node_label(node)
+                reads += [(name, reader) for name in dict.fromkeys(node.input)]
+            for name, reader in (*reads, *((n, "an output") for n in output_names(scope.body))):
+                readers.setdefault((scope.owner(name), name), []).append(reader)
+        return readers
+
+
+def _fits(actual: tuple[int, ...], shape: tuple[Any, ...]) -> bool:
+    pairs = zip(actual, shape, strict=False)
+    return len(actual) == len(shape) and all(n == d for n, d in pairs if isinstance(d, int))

@@ -1,0 +1,85 @@
+"""Carry facts into and out of the bodies of If, Loop, Scan and SequenceMap."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from onnx import GraphProto, NodeProto
+
+from ..model import Dim, TensorType, attribute_value, subgraphs
+from ..operators import is_op
+from ..runtimes import scan_layout
+from .facts import Fact
+
+InferBody: TypeAlias = Callable[[GraphProto, Sequence[Fact]], list[Fact]]
+
+_SCAN_WITHOUT_BATCH = 9
+
+
+def through_subgraphs(
+    node: NodeProto, inputs: list[Fact], opset: int, infer: InferBody
+) -> list[Fact]:
+    """The facts of the node's outputs. Every body is inferred, with what holds in each turn."""
+    bodies = dict(subgraphs(node))
+    with contextlib.suppress(LookupError, ValueError, TypeError):  # the node is invalid
+        if is_op(node, "If"):
+            then, otherwise = (infer(bodies[key], []) for key in ("then_branch", "else_branch"))
+            if inputs[0].value is not None:
+                return then if inputs[0].value.item() else otherwise
+            return [a.common(b) for a, b in zip(then, otherwise, strict=True)]
+        if is_op(node, "Loop"):
+            return _loop(node, bodies["body"], inputs, infer)
+        if is_op(node, "Scan") and opset >= _SCAN_WITHOUT_BATCH:
+            return _scan(node, bodies["body"], inputs, infer)
+        if is_op(node, "SequenceMap"):
+            items = [Fact(fact.type._replace(is_sequence=False)) for fact in inputs]
+            return [Fact(f.type._replace(is_sequence=True)) for f in infer(bodies["body"], items)]
+    for _, body in subgraphs(node):
+        infer(body, [])
+    return []
+
+
+def _settle(
+    state: list[Fact], turn: Callable[[list[Fact]], list[Fact]]
+) -> tuple[list[Fact], list[Fact]]:
+    """Widen the carried values until a turn keeps them. Return them, and the scan outputs."""
+    while True:
+        outputs = turn(state)
+        wider = [a.common(b) for a, b in zip(state, outputs[: len(state)], strict=True)]
+        if [fact.key() for fact in wider] == [fact.key() for fact in state]:
+            return state, outputs[len(state) :]
+        state = wider
+
+
+def _loop(node: NodeProto, body: GraphProto, inputs: list[Fact], infer: InferBody) -> list[Fact]:
+    # The counter and the condition are scalars or have shape (1,), as the body declares.
+    head = [Fact(TensorType.of(value.type)) for value in body.input[:2]]
+    state, rows = _settle(inputs[2:], lambda state: infer(body, [*head, *state])[1:])
+    trips, going = (fact.value for fact in inputs[:2])
+    starts = not node.input[1] or (going is not None and going.item())
+    runs = starts and (not node.input[0] or (trips is not None and trips.item() > 0))
+    return [*state, *(_stacked(row, 0, None, runs) for row in rows)]
+
+
+def _scan(node: NodeProto, body: GraphProto, inputs: list[Fact], infer: InferBody) -> list[Fact]:
+    carried = len(inputs) - attribute_value(node, "num_scan_inputs")
+    scanned = list(zip(inputs[carried:], scan_layout(node, "input"), strict=False))
+    items = []
+    for fact, (axis, _) in scanned:
+        shape = None if fact.type.shape is None else list(fact.type.shape)
+        if shape is not None:
+            del shape[axis]
+        items.append(Fact(TensorType(fact.type.element, None if shape is None else tuple(shape))))
+    state, rows = _settle(inputs[:carried], lambda state: infer(body, [*state, *items]))
+    turns = scanned[0][0].type.length(scanned[0][1][0])
+    layouts = zip(rows, scan_layout(node, "output"), strict=False)
+    return [*state, *(_stacked(row, axis, turns, turns != 0) for row, (axis, _) in layouts)]
+
+
+def _stacked(row: Fact, axis: int, turns: Dim, runs: bool) -> Fact:
+    """With no turn, a runtime makes up the other lengths."""
+    if row.type.shape is None:
+        return Fact(row.type)
+    shape = [dim if runs else None for dim in row.type.shape]
+    shape.insert(axis % (len(shape) + 1), turns)
+    return Fact(TensorType(row.type.element, tuple(shape)))

@@ -1,0 +1,83 @@
+"""Weigh what inference and the runs say about one use of one of our nodes."""
+
+from dataclasses import dataclass, field, replace
+
+from ..model import listing
+from .cut import Cut
+from .form_faults import fault_of
+from .records import Use
+from .survey import Survey
+from .tracer import Observation
+
+_ASSUMED_LENGTH = 4
+_NOT_ENTERED = "The run did not enter this subgraph; it was run on its own."
+_NOT_REACHED = "The run did not reach this node; lengths that the model leaves open were assumed."
+_MADE_UP = "Its sizes or bounds come from generated data, so valid ones were made up; see --input."
+_REFITTED = "The run gave the axis a length that does not suit the node; one that does was used."
+
+
+@dataclass
+class Weighing:
+    """The cuts to judge a node by. A fault in one of them is the model's, and not our guess's."""
+
+    cuts: list[Cut] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    obstacle: str = ""  # why there is no cut to run
+    has_moving_axis: bool = False  # a run showed that constant sizes meet other lengths
+
+
+def weigh(use: Use) -> Weighing:
+    """A real run outranks the stated shapes, since exports often carry stale ones."""
+    weighing, survey = Weighing(), use.analysis.survey
+    if entered := survey.best.entered(use.node.name):
+        for observation in entered:
+            _add_entered(weighing, observation, survey)
+    else:
+        _add_unentered(weighing, use, survey)
+    return weighing
+
+
+def _add_entered(weighing: Weighing, observation: Observation, survey: Survey) -> None:
+    cut, node = observation.cut, observation.cut.node.name
+    if observation.has_made_up_indices:
+        weighing.notes.append(_MADE_UP)
+    is_unfit = cut.has_length_fault or cut.has_empty_axis
+    is_generated = cut.is_misfit and observation.shape_is_generated and not survey.is_fixed(node)
+    if is_generated or (is_unfit and survey.is_guessed(node, cut)):
+        if cut.frozen_length is not None and (is_generated or survey.moves(node)):
+            weighing.has_moving_axis = True
+        elif cut.fault and not is_generated and not cut.has_empty_axis:
+            lengths = listing([f"{dim}={n}" for dim, n in survey.best.lengths.items()])
+            cause = fault_of(cut.fault).cause
+            weighing.obstacle = f"no length that was tried suits it: at {lengths}, {cause}"
+            return
+        weighing.notes.append(_REFITTED)
+        cut = cut.suited()
+    weighing.cuts.append(cut)
+
+
+def _add_unentered(weighing: Weighing, use: Use, survey: Survey) -> None:
+    """A branch may be guarded against the lengths of this run, so only fixed faults count."""
+    certain, believed = use.cut, use.believed_cut
+    for guess in () if certain.fault else survey.best.seen.get(use.node.name, ()):
+        cut = guess.cut if survey.is_fixed(use.node.name) else guess.cut.suited()
+        if not cut.fault:
+            weighing.cuts.append(cut)
+            weighing.notes += [_NOT_ENTERED, *[_MADE_UP] * guess.has_made_up_indices]
+    if not weighing.cuts:
+        weighing.cuts.append(cut := _completed(believed, survey))
+        if cut.shape != believed.shape:
+            weighing.notes.append(_NOT_REACHED)
+
+
+def _completed(believed: Cut, survey: Survey) -> Cut:
+    """Give the open lengths values, but only if the node can then be run."""
+    if believed.shape is None:
+        return believed
+    lengths = dict[object, int](survey.best.lengths.items())
+    shape = (d if isinstance(d, int) else lengths.get(d, _ASSUMED_LENGTH) for d in believed.shape)
+    cut = replace(believed, shape=tuple(shape))
+    chosen = survey.lengths.get(believed.length) if isinstance(believed.length, str) else None
+    if not isinstance(believed.length, int) and (chosen is None or chosen.is_guess):
+        cut = cut.suited()
+    return cut if cut.is_known else believed

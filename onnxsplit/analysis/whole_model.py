@@ -1,0 +1,159 @@
+"""Run a whole model on a target, and find the first node at which it goes wrong."""
+
+import bisect
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from onnx import ModelProto
+
+from ..model import (
+    InputError,
+    Place,
+    Store,
+    as_text,
+    copy_of,
+    is_random,
+    names_read,
+    numpy_dtype,
+    sort_nodes,
+)
+from ..runtimes import Judgement, OnnxRuntime, RunResult, SpecRuntime, Target
+from ..samples import Feeds, Lengths, make_feeds
+from .facts import Fact
+from .records import Analysis
+
+_TOLERANCE = 1e-3  # between two runtimes' kernels
+
+Sample = tuple[Lengths, Feeds]
+
+
+@dataclass(frozen=True)
+class ModelTrial:
+    """What a target made of the whole model.
+
+    `lengths` are those at which it was right, or the first at which it was not.
+    """
+
+    judgement: Judgement
+    lengths: list[Lengths]
+    culprit: Place | None = None
+
+
+def model_samples(analysis: Analysis) -> list[Sample]:
+    """Inputs at each length of the survey. Sizes and bounds that are inputs get valid values."""
+    graph, samples = analysis.model.proto.graph, []
+    titles = {copy: name for name, copy in analysis.flat.names.items()}
+    for trace in analysis.survey.variants:
+        try:
+            feeds = make_feeds(graph, analysis.given, trace.lengths)
+        except InputError:
+            continue
+        for cut in (o.cut for seen in trace.seen.values() for o in seen if o.has_made_up_indices):
+            pairs = zip(map(titles.get, cut.node.input[1:]), cut.indices, strict=True)
+            feeds.update((name, value) for name, value in pairs if name and name in feeds)
+        samples.append((trace.lengths, feeds))
+    return samples
+
+
+class WholeModel:
+    """Holds targets against onnxruntime, or against the spec where onnxruntime cannot run it."""
+
+    def __init__(self, analysis: Analysis, store: Store, samples: Sequence[Sample]) -> None:
+        self._analysis, self._store, self._samples = analysis, store, samples
+        self._path = store.save(analysis.model.proto)
+        self._baselines = [
+            Target("onnxruntime", OnnxRuntime(optimize=False), analysis.child),
+            Target("the spec", SpecRuntime(), analysis.child),
+        ]
+
+    @cached_property
+    def _expected(self) -> tuple[Target, list[tuple[Sample, RunResult]], str]:
+        """The baseline, the samples that it runs with their results, and else why it runs none."""
+        causes = []
+        for baseline in self._baselines if self._samples else ():
+            results = baseline.run(self._path, [feeds for _, feeds in self._samples])
+            if valid := [pair for pair in zip(self._samples, results, strict=True) if pair[1].ran]:
+                return baseline, valid, ""
+            causes.append(f"onnxruntime does not run it ({results[0].detail.rstrip('.')})")
+        return self._baselines[0], [], next(iter(causes), "its inputs cannot be generated")
+
+    def try_on(self, target: Target) -> ModelTrial:
+        baseline, valid, obstacle = self._expected
+        if not valid:
+            return ModelTrial(Judgement("skipped", obstacle), [])
+        self._analysis.progress(f"Running the model on {target.name}", 0, 1)
+        names = [as_text(value.name) for value in self._analysis.model.proto.graph.output]
+        results = target.run(self._path, [feeds for (_, feeds), _ in valid])
+        for result, ((lengths, feeds), expected) in zip(results, valid, strict=True):
+            judgement = self._judge(result, expected, baseline, names)
+            if judgement.is_fault:
+                return ModelTrial(judgement, [lengths], self._culprit(target, baseline, feeds))
+        return ModelTrial(judgement, [lengths for (lengths, _), _ in valid])
+
+    def _judge(
+        self, result: RunResult, expected: RunResult, baseline: Target, names: Sequence[str] = ()
+    ) -> Judgement:
+        if result.ran and any(map(is_random, self._analysis.flat_nodes.values())):
+            return Judgement(
+                "loaded", "it runs the model, which is random; no values were compared"
+            )
+        return result.judge(expected.outputs, _TOLERANCE, baseline.name, names)
+
+    def _culprit(self, target: Target, baseline: Target, feeds: Feeds) -> Place | None:
+        """Bisect over the leading nodes of the main graph."""
+        model = copy_of(self._analysis.model.proto)
+        sort_nodes(model.graph)
+        count, steps = len(model.graph.node), [0]
+
+        def fails(last: int) -> bool:
+            steps[0] += 1
+            stage = f"Looking for the node that {target.name} fails on"
+            self._analysis.progress(stage, steps[0], count.bit_length())
+            if (prefix := self._prefix(model, last + 1)) is None:
+                return False
+            path = self._store.save(prefix)
+            fed = {v.name: feeds[v.name] for v in prefix.graph.input if v.name in feeds}
+            (expected,), (result,) = baseline.run(path, [fed]), target.run(path, [fed])
+            _discard(path)
+            return expected.ran and self._judge(result, expected, baseline).is_fault
+
+        if (first := bisect.bisect_left(range(count), True, key=fails)) == count:
+            return None
+        scope, outputs = self._analysis.scopes[0], model.graph.node[first].output
+        index = next(i for i, node in enumerate(scope.body.node) if node.output == outputs)
+        return Place(scope.body.node[index], scope, index)
+
+    def _prefix(self, model: ModelProto, count: int) -> ModelProto | None:
+        """The first nodes, with the data that the others take from them as its outputs.
+
+        Runtimes fold constants and shape arithmetic away, and cannot all return those.
+        """
+        prefix, nodes = copy_of(model), model.graph.node
+        graph = prefix.graph
+        needed = {name for node in nodes[count:] for name in names_read(node)}
+        needed.update(value.name for value in graph.output)
+        data = {value.name for value in graph.input} - {t.name for t in graph.initializer}
+        del graph.node[count:], graph.output[:], graph.value_info[:]
+        for node in graph.node:
+            if node.op_type not in ("Shape", "Size") and not data.isdisjoint(names_read(node)):
+                data.update(node.output)
+        for name in (n for node in graph.node for n in node.output if n in needed and n in data):
+            flat_name = self._analysis.flat.names[as_text(name)]
+            kind = self._analysis.certain.get(flat_name, Fact()).type
+            if not kind.is_sequence and numpy_dtype(kind.element) is not None:
+                graph.output.append(kind.without_symbols().declare(name))
+        read = {name for node in graph.node for name in names_read(node)}
+        for entries in (graph.initializer, graph.input):
+            for index in reversed(range(len(entries))):
+                if entries[index].name not in read:
+                    del entries[index]
+        return prefix if graph.output else None
+
+
+def _discard(path: Path) -> None:
+    """Save the disk. On Windows a runtime may hold the file, which then goes with its folder."""
+    with contextlib.suppress(PermissionError):
+        path.unlink()

@@ -1,0 +1,103 @@
+"""Judge each node, and then the whole model, on the runtimes that the user will deploy on."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+from ..analysis import Analysis, ExcerptTrials, ModelTrial, NodeRecord, WholeModel, model_samples
+from ..model import nested_nodes, scratch_store
+from ..operators import OPERATORS, is_op
+from ..runtimes import Judgement, Target, closing_files, worst
+from ..samples import at_lengths
+from .entries import ACTIONS
+from .report import Finding, NodeReport, Report, TargetReport
+
+
+def check_targets(
+    analysis: Analysis,
+    entries: Mapping[NodeRecord, NodeReport],
+    targets: Sequence[Target],
+    report: Report,
+) -> None:
+    trials, advice = ExcerptTrials(analysis, {}), _fix_command(analysis, targets)
+    records = [record for record in entries if record.is_reachable]
+    with scratch_store(analysis.model) as store, closing_files(analysis.child, targets):
+        whole = WholeModel(analysis, store, model_samples(analysis))
+        for target in targets:
+            trial, verdicts = whole.try_on(target), {}
+            for done, record in enumerate(records):
+                analysis.progress(f"Trying nodes on {target.name}", done, len(records))
+                verdicts[record] = _verdict(record, target, trial, trials)
+            culprit = trial.culprit
+            if culprit and is_op(culprit.node, *OPERATORS):
+                record = analysis.record_at(culprit)
+                verdicts[record] = (
+                    verdicts[record] if verdicts[record].is_fault else trial.judgement
+                )
+            for record, entry in entries.items():
+                unreached = Judgement("skipped", entry.detail)
+                add_target_verdict(entry, target, verdicts.get(record, unreached), advice)
+            report.backends[target.name] = TargetReport.of(trial.judgement)
+            report.backend_versions[target.name] = target.version or ""
+            is_ours = any(judgement.is_fault for judgement in verdicts.values())
+            report.model_findings += _model_findings(target, trial, is_ours, advice)
+
+
+def _verdict(
+    record: NodeRecord, target: Target, trial: ModelTrial, trials: ExcerptTrials
+) -> Judgement:
+    """A node that took part in a right run of the whole model is right, whatever it does alone."""
+    traces = [t for t in record.uses[0].analysis.survey.variants if t.lengths in trial.lengths]
+    took_part = all(any(t.entered(use.node.name) for t in traces) for use in record.uses)
+    if took_part and trial.judgement.verdict == "match":
+        return trial.judgement
+    alone = worst(trials.judge(target, use) for use in record.uses)
+    is_loaded = trial.judgement.verdict in ("match", "loaded")
+    if is_loaded and alone.verdict in ("rejected", "unsupported", "skipped"):
+        return Judgement("loaded", "it takes the whole model; no values were compared here")
+    return alone
+
+
+def add_target_verdict(entry: NodeReport, target: Target, verdict: Judgement, advice: str) -> None:
+    entry.backends[target.name] = TargetReport.of(verdict)
+    if verdict.is_fault:
+        action, detail = ACTIONS[verdict.verdict], verdict.detail.rstrip(".")
+        message = f"{target.title} {action} on this node ({detail})."
+        remedy = f" Run: {advice}" if advice else ""
+        entry.findings.append(Finding("warning", f"backend-{verdict.verdict}", message + remedy))
+
+
+def _model_findings(target: Target, trial: ModelTrial, is_ours: bool, advice: str) -> list[Finding]:
+    judgement, culprit = trial.judgement, trial.culprit
+    if judgement.verdict == "skipped":
+        message = (
+            f"The whole model was not run on {target.title}, because there is nothing to compare "
+            f"with: {judgement.detail}. If generated data is the cause, pass --input or --dim."
+        )
+        return [Finding("warning", "backend-not-run", message)]
+    if not judgement.is_fault:
+        return []
+    message = (
+        f"{target.title} {ACTIONS[judgement.verdict]} on the whole model"
+        f"{at_lengths(trial.lengths)} ({judgement.detail.rstrip('.')}). "
+    )
+    holds_ours = culprit and any(is_op(n, *OPERATORS) for n in nested_nodes([culprit.node]))
+    if culprit:
+        message += f"The first node at fault is {culprit.label}. "
+    if is_ours:
+        message += f"Run: {advice}" if holds_ours else "Mend the nodes above first."
+    elif culprit:
+        message += "No Split, SplitToSequence or Slice node is to blame."
+    else:
+        message += "No single node is at fault: it may be the model's inputs, outputs or versions."
+    return [Finding("error", "backend-model", message)]
+
+
+def _fix_command(analysis: Analysis, targets: Sequence[Target]) -> str:
+    path = analysis.model.path
+    output = path.with_name(f"{path.stem}.fixed.onnx") if path else "fixed.onnx"
+    words = ["onnxsplit", "fix", str(path or "model.onnx"), "-o", str(output)]
+    for target in targets:
+        words += target.option
+    for dim, length in analysis.first_lengths.items():
+        words += ["--dim", f"{dim}={length.value}"] * (length.source == "given")
+    return shlex.join(words) + ", with the same --input" * bool(analysis.given)

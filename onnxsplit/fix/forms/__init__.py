@@ -1,0 +1,34 @@
+"""Equivalent ways to write each of our nodes, the plainest first."""
+
+from ..rewrite import Form
+from . import (
+    empty_parts,
+    slice_in_form,
+    slice_in_range,
+    split_as_slices,
+    split_in_form,
+    whole_input,
+)
+
+FORMS = {
+    "Split": [
+        Form("named outputs", split_in_form.with_named_outputs, plain=False),
+        Form("no empty parts", empty_parts.split_without_them),
+        Form("no node", whole_input.for_split),
+        Form("fixed sizes", split_in_form.with_fixed_sizes),
+        Form("the given sizes", split_in_form.with_given_sizes),
+        Form("no sizes", split_in_form.without_sizes),
+        Form("computed sizes", split_in_form.with_computed_sizes),
+        Form("slices", split_as_slices.guarded),
+        Form("unguarded slices", split_as_slices.unguarded),
+    ],
+    "Slice": [
+        Form("the opset's form", slice_in_form.propose, plain=False),
+        Form("no empty parts", empty_parts.no_slice),
+        Form("no node", whole_input.for_slice),
+        Form("bounds in range", slice_in_range.as_one_node, plain=False),
+        Form("one node for each axis", slice_in_range.axis_by_axis),
+        Form("the same bounds", slice_in_form.as_last_resort),
+    ],
+    "SplitToSequence": [],
+}

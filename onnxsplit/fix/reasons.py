@@ -1,0 +1,108 @@
+"""Decide whether a node may stay as it is."""
+
+from collections.abc import Iterator
+
+from ..analysis import Analysis, NodeRecord, form_faults, weigh
+from ..check import Baseline
+from ..model import attribute_value, has_references, optional_input
+from ..operators import is_op
+from ..runtimes import FAILING_VERDICTS
+from .emit import allows, portable_axis
+from .forms.empty_parts import droppable_outputs
+from .forms.slice_bounds import written_ranges
+from .forms.slice_in_range import in_range, takes_everything
+from .options import FixOptions
+from .rewrite import Reason
+
+
+def reasons_to_rewrite(
+    record: NodeRecord, analysis: Analysis, options: FixOptions, baseline: Baseline
+) -> Iterator[Reason]:
+    """All but a target's, which takes a run on that target."""
+    node, opset = record.node, record.scope.opset
+    if node.op_type == "Split" and options.to_slice:
+        yield "to-slice"
+    if has_references(node) and not record.is_reachable:
+        if options.opset:
+            yield "form"
+        return
+    if node.op_type == "SplitToSequence":
+        yield "sequence"
+    if "" in node.output:
+        yield "blanks"
+    for use in record.uses:
+        types = [use.fact(position).type for position in range(len(use.node.input))]
+        faults = form_faults(use.node, opset, types)
+        omits_outputs = attribute_value(use.node, "num_outputs", 0) > len(node.output)
+        if (
+            omits_outputs
+            or any(f.code != "data-type" or "sequence" in f.cause for f in faults)
+            or (options.opset and _has_unportable_axis(use.cut.meant, types[0].rank, opset))
+        ):
+            yield "form"
+    if _has_risky_parts(record, baseline):
+        yield "uneven"
+    if options.plain and not _is_plain(record, analysis):
+        yield "plain"
+
+
+def _has_unportable_axis(meant: tuple, rank: int | None, opset: int) -> bool:  # type: ignore[type-arg]
+    node, indices = meant
+    axes = [attribute_value(node, "axis", 0), *attribute_value(node, "axes", ())]
+    axes += list(indices[2]) if len(indices) > 2 and indices[2] is not None else []
+    return any(portable_axis(axis, rank, opset) != axis for axis in axes)
+
+
+def _has_risky_parts(record: NodeRecord, baseline: Baseline) -> bool:
+    """Whether `num_outputs` gives parts that runtimes disagree on, or onnxruntime gets wrong."""
+    opset = record.scope.opset
+    if not allows(opset, "Split", 1, num_outputs=1) or not record.is_reachable:
+        return False
+    for use in record.uses:
+        if not use.cut.equal_parts or attribute_value(use.node, "num_outputs") is None:
+            continue
+        is_fixed = isinstance(use.cut.length, int)
+        for cut in [use.cut.with_open_axes_at(2)] if is_fixed else weigh(use).cuts:
+            is_whole = "" not in cut.node.output and cut.equal_parts == len(cut.node.output)
+            can_run = cut.is_known and is_whole and not cut.fault and not cut.is_uneven
+            verdict = baseline.judge(cut, opset, True).verdict if can_run else None
+            if cut.is_uneven or verdict in FAILING_VERDICTS:
+                return True
+    return False
+
+
+def _is_plain(record: NodeRecord, analysis: Analysis) -> bool:
+    """Whether the node is as plain as what is certain of it allows."""
+    node, cut = record.bound(), record.cut()
+    if node.op_type == "SplitToSequence":
+        return True
+    if droppable_outputs(record, analysis) or "" in record.node.input[1:2]:
+        return False
+    for position, name in enumerate(node.input[1:], 1):
+        producer = analysis.producer(record.scope, name)
+        if (
+            record.constant(position) is not None
+            and producer
+            and not is_op(producer.node, "Constant")
+        ):
+            return written_ranges(record) is None and node.op_type == "Slice"
+    if node.op_type == "Split":
+        is_needless = len(node.output) == 1 and (
+            cut.equal_parts or (isinstance(cut.length, int) and cut.sizes)
+        )
+        lacks_sizes = cut.equal_parts and cut.sizes is not None
+        return attribute_value(node, "axis") == cut.axis and not is_needless and not lacks_sizes
+    if (ranges := written_ranges(record)) is None:
+        return True
+    as_inputs = allows(record.scope.opset, "Slice", 3)
+    if len(ranges) != 1 or (as_inputs and not all(optional_input(node, i) for i in range(5))):
+        return False
+    axes = cut.indices[2] if as_inputs else attribute_value(node, "axes")
+    (bounds,) = ranges
+    if axes is None or list(axes) != [bounds.axis]:
+        return False
+    if cut.ranges is None:
+        return True
+    least = in_range(bounds, record.type(0).length(bounds.axis))
+    is_least = least == (bounds.start, bounds.end, bounds.axis, bounds.step)
+    return is_least and not takes_everything(bounds, cut.shape)

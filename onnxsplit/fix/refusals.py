@@ -1,0 +1,40 @@
+"""Refuse a model that has a node with no clear meaning."""
+
+from ..analysis import Analysis, Weighing, frozen_bounds, weigh
+from ..check import frozen_bounds_finding, use_findings
+from ..model import UNDEFINED, has_references
+from .options import FixOptions
+from .result import FixError
+
+_LEFT_ALONE = ("frozen-sizes", "slice-bounds")
+
+
+def refuse_or_warn(analysis: Analysis, options: FixOptions) -> list[str]:
+    """Raise `FixError` with every such node. Return a warning for each risk that has no cure."""
+    problems: dict[str, str] = {}
+    warnings = []
+    for record in analysis.ours:
+        for use in () if has_references(record.node) and not record.is_reachable else record.uses:
+            weighing = weigh(use) if record.is_reachable else Weighing()
+            fatal = {cut.fault.code for cut in weighing.cuts or [use.cut] if cut.fault}
+            if UNDEFINED in use.node.input:
+                fatal.add("undefined-input")
+            if use.believed(0).type.is_sequence:
+                fatal.add("data-type")
+            if use.cut.has_two_kinds_of_sizes:
+                cause = "it has sizes both as an attribute and as an input that is not constant"
+                problems[f"{record.label}: {cause}"] = "cannot-fix"
+            for finding in use_findings(use, record.scope.opset, weighing):
+                line = f"{record.label}: {finding.message}"
+                if finding.code in fatal:
+                    problems[line] = finding.code
+                elif finding.code in _LEFT_ALONE and not (
+                    options.static and "frozen" in finding.code
+                ):
+                    warnings.append(line)
+    if problems:
+        raise FixError(*problems, code=next(iter(problems.values())))
+    for node, symbol, declared in () if options.static else frozen_bounds(analysis):
+        message = frozen_bounds_finding(symbol, declared).message
+        warnings.append(f"{analysis.sources[int(node)].label}: {message}")
+    return list(dict.fromkeys(warnings))

@@ -1,0 +1,81 @@
+"""Try a rewrite on its own against the nodes that it replaces.
+
+A run of the whole model misses the branches that it does not take, and may be impossible.
+"""
+
+from collections.abc import Hashable, Sequence
+
+from onnx import ModelProto, NodeProto
+
+from ...analysis import value_key
+from ...isolation import Child
+from ...model import build_anonymous_model
+from ...runtimes import OnnxRuntime, RunResult, SpecRuntime, Target
+from ...samples import Feeds
+from ..rewrite import Rewrite, Trial
+from .trial_inputs import trial_of
+
+
+class AloneTrials:
+    """The old nodes run by the spec, and the new ones in onnxruntime, optimised and not.
+
+    The spec stands in where onnxruntime is missing or lacks the opset. Alike rewrites run once.
+    """
+
+    def __init__(self, child: Child) -> None:
+        self._spec = Target("by the spec", SpecRuntime(), child)
+        self._engines = [
+            Target("in onnxruntime", OnnxRuntime(optimize=False), child),
+            Target("with onnxruntime's optimisations", OnnxRuntime(optimize=True), child),
+        ]
+        self._done: dict[Hashable, str] = {}
+
+    def fault(self, rewrite: Rewrite) -> str:
+        """Why the rewrite cannot be accepted, or nothing."""
+        trial = rewrite.trial or trial_of(rewrite)
+        made = {name for node in trial.new for name in node.output}
+        kept = [name for name in trial.outputs if name in made]
+        dropped = [name for name in trial.outputs if name not in made]
+        opset = rewrite.record.scope.opset
+        old, names = _model(trial.old, trial, [*kept, *dropped], opset)
+        new, _ = _model(trial.new, trial, kept, opset)
+        samples = [{names[name]: value for name, value in f.items()} for f in trial.samples]
+        fed = tuple(value_key(v, by_shape=True) for feeds in samples for v in feeds.values())
+        key = old.SerializeToString(), new.SerializeToString(), fed, trial.keeps_failures
+        if key not in self._done:
+            self._done[key] = self._compare(trial, old, new, samples, kept)
+        return self._done[key]
+
+    def _compare(
+        self, trial: Trial, old: ModelProto, new: ModelProto, samples: list[Feeds], kept: list[str]
+    ) -> str:
+        if not old.graph.output:
+            return ""  # nothing can read it
+        expected = self._spec.run(old, samples)
+        if not any(result.ran for result in expected):
+            cause = expected[0].detail if expected else "its input is too large"
+            return f"its rewrite cannot be tried, since the node runs on no test input ({cause})"
+        if any(part.size for result in expected for part in result.outputs[len(kept) :]):
+            return "its rewrite is wrong: a part that it leaves out is not empty"
+        for engine in [self._spec] if trial.has_two_meanings else self._engines:
+            results = engine.run(new, samples) if kept else []
+            if any(result.status == "unsupported" for result in results):
+                results = self._spec.run(new, samples)
+            for feeds, before, after in zip(samples, expected, results, strict=False):
+                if difference := _difference(before, after, kept, trial.keeps_failures):
+                    shape = next((v.shape for v in feeds.values() if hasattr(v, "shape")), ())
+                    return f"its rewrite is wrong: {engine.name}, on shape {shape}, {difference}"
+        return ""
+
+
+def _model(
+    nodes: Sequence[NodeProto], trial: Trial, outputs: list[str], opset: int
+) -> tuple[ModelProto, dict[str, str]]:
+    return build_anonymous_model(nodes, trial.inputs, outputs, opset, trial.constants)
+
+
+def _difference(before: RunResult, after: RunResult, names: list[str], keeps_failures: bool) -> str:
+    if not before.ran:
+        return f"it runs where the node fails ({before.detail})" * (after.ran and keeps_failures)
+    judgement = after.judge(before.outputs[: len(names)], None, "the node", names)
+    return "" if judgement.verdict == "match" else judgement.detail or judgement.verdict
