@@ -103,7 +103,11 @@ def test_a_slice_in_the_wrong_form_is_repaired():
         ("t = Mish(x)  y = Mish(t)", 17, r"Mish \(output 't'\) and 1 more: .* does not exist"),
         ("y = Softmax <axis=0> (x)", 11, "Softmax .* axis 0"),
         ("y = Hardmax(x)", 11, "Hardmax .* onnx's converter says: No Adapter"),
-        ("s = Shape(x)  y = Reshape <allowzero=1> (x, s)", 13, "Reshape .* allowzero"),
+        (
+            "s = NonZero(x)  t = Shape(s)  y = Reshape <allowzero=1> (x, t)",
+            13,
+            "Reshape .* allowzero",
+        ),
         ("t = Cast <to=16> (x)  u = Identity(t)  y = Cast <to=1> (u)", 12, "Cast"),
     ],
 )
