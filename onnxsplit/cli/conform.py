@@ -3,19 +3,20 @@
 import argparse
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..conform import Case, ConformReport, all_cases, export_cases, run_suite
-from ..conform.export import MANIFEST
-from ..conform.run import CASE_TIMEOUT
-from ..model import InputError, counted
 from .options import Subparsers, add_command, add_timeout_option
-from .terminal import make_console, print_json, print_line, progress, styled
+
+if TYPE_CHECKING:
+    from ..conform import Case, ConformReport
 
 _EPILOG = """\
 examples:
   onnxsplit conform                                test onnxruntime
   onnxsplit conform --backend my_runtime.backend   test any onnx.backend module
-  onnxsplit conform --backend onnx.reference       test onnx's reference evaluator
+  onnxsplit conform --backend opencv               or openvino, tract, onnx.reference
+  onnxsplit conform --command 'run {model} {inputs} {outputs}'
+                                                   test any program
   onnxsplit conform --match empty_last_part --all  show each case of one topic
   onnxsplit conform --export cases                 write the cases as files
 
@@ -27,6 +28,7 @@ exit status:
 _HEADINGS = {
     "crashed": ("Crashes or hangs", "bold red"),
     "wrong": ("Gives wrong outputs", "bold red"),
+    "wrong-type": ("Gives the right values in another element type", "bold yellow"),
     "accepted": ("Accepts what it must reject", "bold red"),
     "rejected": ("Rejects what it must accept", "bold red"),
     "unsupported": ("Does not support", "bold yellow"),
@@ -36,34 +38,48 @@ _HEADINGS = {
 def register(subparsers: Subparsers) -> None:
     summary = "test a runtime's Split, SplitToSequence and Slice against the spec"
     parser = add_command(subparsers, "conform", run, summary, _EPILOG)
-    parser.add_argument(
-        "--backend", metavar="MODULE", help="an onnx.backend module (default: onnxruntime)"
+    runtime = parser.add_mutually_exclusive_group()
+    runtime.add_argument(
+        "--backend",
+        metavar="NAME",
+        help="opencv, openvino, tract or an onnx.backend module (default: onnxruntime)",
     )
-    parser.add_argument("--device", default="CPU", help="the backend's device (default: CPU)")
+    runtime.add_argument(
+        "--command", metavar="CMD", help="a program, with {model}, {inputs} and {outputs}"
+    )
+    parser.add_argument("--device", default="CPU", help="a module's device (default: CPU)")
     parser.add_argument(
         "--export",
         type=Path,
         metavar="DIR",
-        help="write the cases to a new or empty folder; they run only if --backend is given too",
+        help="write the cases to a new or empty folder; they run only if a runtime is named too",
     )
     parser.add_argument("--match", default="", metavar="TEXT", help="only cases so named")
     parser.add_argument("--all", action="store_true", help="list every failed case")
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
-    add_timeout_option(parser, CASE_TIMEOUT)
+    add_timeout_option(parser, 20.0)
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..conform import all_cases, export_cases, run_suite
+    from ..model import InputError
+    from .terminal import print_json, progress
+
     if not (cases := all_cases(args.match)):
         raise InputError(f"no case has '{args.match}' in its name; --json lists the names")
     if args.export:
         export_cases(cases, args.export)
-        if args.backend is None:
+        if args.backend is None and args.command is None:
             _print_export(cases, args.export, args.json)
             return 0
     with progress() as update:
-        backend = args.backend or "onnxruntime"
         report = run_suite(
-            backend, cases, device=args.device, timeout=args.timeout, progress=update
+            args.backend or "onnxruntime",
+            cases,
+            command=args.command,
+            device=args.device,
+            timeout=args.timeout,
+            progress=update,
         )
     if args.json:
         print_json(report.to_dict())
@@ -72,7 +88,11 @@ def run(args: argparse.Namespace) -> int:
     return 0 if report.ok else 1
 
 
-def _print_export(cases: list[Case], folder: Path, as_json: bool) -> None:
+def _print_export(cases: "list[Case]", folder: Path, as_json: bool) -> None:
+    from ..conform.export import MANIFEST
+    from ..model import counted
+    from .terminal import make_console, print_json, print_line, styled
+
     invalid = sum(case.outputs is None for case in cases)
     if as_json:
         print_json(
@@ -83,7 +103,10 @@ def _print_export(cases: list[Case], folder: Path, as_json: bool) -> None:
         print_line(make_console(), styled("OK", "bold green"), styled(f"{text} to be rejected"))
 
 
-def _print_report(report: ConformReport, every_case: bool) -> None:
+def _print_report(report: "ConformReport", every_case: bool) -> None:
+    from ..model import counted
+    from .terminal import make_console, print_line, styled
+
     console = make_console()
     for status, groups in groupby(report.groups, key=lambda group: group.status):
         print_line(console, styled(*_HEADINGS[status]))
