@@ -3,6 +3,7 @@
 from ..rewrite import Form
 from . import (
     empty_parts,
+    slice_by_arithmetic,
     slice_in_form,
     slice_in_range,
     split_as_slices,
@@ -28,6 +29,9 @@ FORMS = {
         Form("no node", whole_input.for_slice),
         Form("bounds in range", slice_in_range.as_one_node, plain=False),
         Form("one node for each axis", slice_in_range.axis_by_axis),
+        Form("listed indices", slice_by_arithmetic.listed),
+        Form("clamped bounds", slice_by_arithmetic.clamped),
+        Form("computed indices", slice_by_arithmetic.gathered),
         Form("the same bounds", slice_in_form.as_last_resort),
     ],
     "SplitToSequence": [],

@@ -8,21 +8,21 @@ from ..emit import END, Index
 from ..rewrite import Rewrite, Task
 from .slice_bounds import SliceBounds
 
-_Entry = tuple[Index, Index, int, int]  # start, end, axis and step
+Entry = tuple[Index, Index, int, int]  # start, end, axis and step
 
 
 def as_one_node(task: Task) -> Iterator[Rewrite]:
     bounds = SliceBounds(task)
-    if len(entries := _entries(bounds)) > 1:
-        _emit(bounds, bounds.data, entries, bounds.output)
+    if len(entries := entries_of(bounds)) > 1:
+        emit_entries(bounds, bounds.data, entries, bounds.output)
         yield bounds.rewrite("bounds brought into range")
 
 
 def axis_by_axis(task: Task) -> Iterator[Rewrite]:
     bounds = SliceBounds(task)
-    data, entries = bounds.data, _entries(bounds)
+    data, entries = bounds.data, entries_of(bounds)
     for position, entry in enumerate(entries, 1):
-        data = _emit(bounds, data, [entry], bounds.output * (position == len(entries)))
+        data = emit_entries(bounds, data, [entry], bounds.output * (position == len(entries)))
     if len(entries) > 1:
         yield bounds.rewrite(
             f"replaced by {counted(len(entries), 'Slice node')}, one for each axis"
@@ -33,7 +33,7 @@ def axis_by_axis(task: Task) -> Iterator[Rewrite]:
         yield bounds.rewrite(f"written out in full: axis {axis} {where}")
 
 
-def _entries(bounds: SliceBounds) -> list[_Entry]:
+def entries_of(bounds: SliceBounds) -> list[Entry]:
     if bounds.is_constant:
         cutting = [r for r in bounds.ranges or () if not takes_everything(r, bounds.cut.shape)]
         return [in_range(r, bounds.type.length(r.axis)) for r in cutting]
@@ -43,7 +43,7 @@ def _entries(bounds: SliceBounds) -> list[_Entry]:
     ]
 
 
-def _emit(bounds: SliceBounds, data: str, entries: list[_Entry], output: str) -> str:
+def emit_entries(bounds: SliceBounds, data: str, entries: list[Entry], output: str) -> str:
     columns = map(bounds.emit.vector, zip(*entries, strict=True))
     given = dict(zip(("starts", "ends", "axes", "steps"), columns, strict=True))
     return bounds.emit.slice(data, given, output)

@@ -1,0 +1,91 @@
+"""The items that a start, an end and a step take of one axis, worked out in the graph.
+
+Some runtimes clamp no bound on a dynamic axis, or take no step there.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..emit import Emitter, Index
+from ..result import DeclinedError
+
+_BEYOND_ANY_LENGTH = 2**62
+_RANGE_OPSET, _INTEGER_MIN_OPSET = 11, 12
+
+
+@dataclass
+class AxisSpan:
+    """`start` and `end` are as Slice takes them. `length` is that of the axis."""
+
+    emit: Emitter
+    data: str
+    axis: int
+    length: Index
+    start: Index
+    end: Index
+    step: int = 1
+
+    def as_slice(self, output: str) -> str:
+        """A Slice whose bounds lie inside the axis, and in order. The step must be positive."""
+        emit, end = self.emit, self._stop
+        if self._first != 0 and end != self.length:
+            end = self._extreme("Max", self._first, end)
+        bounds = {"starts": emit.vector([self._first]), "ends": emit.vector([end])}
+        return emit.slice(self.data, bounds | {"axes": [self.axis], "steps": [self.step]}, output)
+
+    def as_gather(self, output: str) -> str:
+        """A Range from 0 by 1, scaled: onnxruntime's optimiser makes a backward one empty."""
+        emit, size = self.emit, abs(self.step)
+        if emit.opset < _RANGE_OPSET:
+            raise DeclinedError(f"its bounds are not fixed, and opset {emit.opset} has no Range")
+        low, high = (self._first, self._stop) if self.step > 0 else (self._stop, self._first)
+        span = self._extreme("Max", emit.arithmetic("Sub", high, low), 0)
+        if size >= _BEYOND_ANY_LENGTH:
+            count, step = self._extreme("Min", span, 1), 1
+        else:
+            count = emit.arithmetic("Div", emit.arithmetic("Add", span, size - 1), size)
+            step = self.step
+        zero = emit.scalar(0)
+        limit = emit.node("Gather", [emit.tensor(count), zero])
+        steps = emit.arithmetic("Mul", emit.node("Range", [zero, limit, emit.scalar(1)]), step)
+        indices = emit.tensor(emit.arithmetic("Add", steps, self._first))
+        return emit.node("Gather", [self.data, indices], [output] * bool(output), axis=self.axis)
+
+    @cached_property
+    def _top(self) -> Index:
+        return self.length if self.step > 0 else self.emit.arithmetic("Add", self.length, -1)
+
+    @cached_property
+    def _first(self) -> Index:
+        return self._clamped(self.start, 0)
+
+    @cached_property
+    def _stop(self) -> Index:
+        return self._clamped(self.end, 0 if self.step > 0 else -1)
+
+    def _clamped(self, bound: Index, least: int) -> Index:
+        emit = self.emit
+        if isinstance(bound, str):
+            wrapped = emit.tensor(emit.arithmetic("Add", bound, self.length))
+            is_negative = emit.node("Less", [bound, emit.tensor(0)])
+            place = emit.node("Where", [is_negative, wrapped, bound])
+            return self._extreme("Min", self._extreme("Max", place, least), self._top)
+        if bound >= _BEYOND_ANY_LENGTH:
+            return self._top
+        if bound > 0 or (bound == 0 and self.step < 0):
+            return self._extreme("Min", self._top, bound)
+        inside: Index = least
+        if -_BEYOND_ANY_LENGTH < bound < 0:
+            inside = self._extreme("Max", emit.arithmetic("Add", self.length, bound), least)
+        # On an empty axis, a backward start has no item 0 to stand on.
+        return self._extreme("Min", inside, self._top) if least == 0 > self.step else inside
+
+    def _extreme(self, op_type: str, left: Index, right: Index) -> Index:
+        """Min or Max."""
+        if isinstance(left, int) and isinstance(right, int):
+            return min(left, right) if op_type == "Min" else max(left, right)
+        pair = [self.emit.tensor(left), self.emit.tensor(right)]
+        if self.emit.opset >= _INTEGER_MIN_OPSET:
+            return self.emit.node(op_type, pair)
+        comparison = self.emit.node("Less" if op_type == "Min" else "Greater", pair)
+        return self.emit.node("Where", [comparison, *pair])
