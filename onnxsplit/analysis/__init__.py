@@ -1,11 +1,12 @@
 """What is known of each node of a model: where it is, its shapes and values, and how surely."""
 
 from .cut import Cut, Range, value_key
-from .excerpt import ExcerptTrials
+from .excerpt_trials import ExcerptTrials
 from .facts import Fact
 from .form_faults import Fault, fault_of, form_faults
 from .records import Analysis, CallsDifferError, NodeRecord, UnboundError, Use
 from .stated_shapes import StatedShape, frozen_bounds, stated_shapes, wrong_stated_shapes
+from .target_verdicts import node_verdicts
 from .weighing import Weighing, weigh
 from .whole_model import ModelTrial, Sample, WholeModel, model_samples
 
@@ -29,6 +30,7 @@ __all__ = [
     "form_faults",
     "frozen_bounds",
     "model_samples",
+    "node_verdicts",
     "stated_shapes",
     "value_key",
     "weigh",

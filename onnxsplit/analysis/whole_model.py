@@ -20,12 +20,13 @@ from ..model import (
     numpy_dtype,
     sort_nodes,
 )
+from ..operators import is_op
 from ..runtimes import Judgement, OnnxRuntime, RunResult, SpecRuntime, Target
 from ..samples import Feeds, Lengths, make_feeds
 from .facts import Fact
 from .records import Analysis
 
-_TOLERANCE = 1e-3  # between two runtimes' kernels
+KERNEL_TOLERANCE = 1e-3  # between two runtimes' kernels
 
 Sample = tuple[Lengths, Feeds]
 
@@ -40,6 +41,12 @@ class ModelTrial:
     judgement: Judgement
     lengths: list[Lengths]
     culprit: Place | None = None
+
+
+def by_value(judgement: Judgement) -> Judgement:
+    """Right values in another element type are right: OpenCV 4 returns nothing but float32."""
+    is_retyped = judgement.mismatch is not None and judgement.mismatch.kind == "type"
+    return Judgement("match", judgement.detail) if is_retyped else judgement
 
 
 def model_samples(analysis: Analysis) -> list[Sample]:
@@ -100,7 +107,7 @@ class WholeModel:
             return Judgement(
                 "loaded", "it runs the model, which is random; no values were compared"
             )
-        return result.judge(expected.outputs, _TOLERANCE, baseline.name, names)
+        return by_value(result.judge(expected.outputs, KERNEL_TOLERANCE, baseline.name, names))
 
     def _culprit(self, target: Target, baseline: Target, feeds: Feeds) -> Place | None:
         """Bisect over the leading nodes of the main graph."""
@@ -124,7 +131,12 @@ class WholeModel:
             return None
         scope, outputs = self._analysis.scopes[0], model.graph.node[first].output
         index = next(i for i, node in enumerate(scope.body.node) if node.output == outputs)
-        return Place(scope.body.node[index], scope, index)
+        node = scope.body.node[index]
+        # No prefix returns a sequence, so a fault in making one first shows at its reader.
+        maker = self._analysis.producer(scope, node.input[0]) if node.input else None
+        if maker and is_op(maker.node, "SplitToSequence") and is_op(node, "SequenceAt"):
+            return maker.place
+        return Place(node, scope, index)
 
     def _prefix(self, model: ModelProto, count: int) -> ModelProto | None:
         """The first nodes, with the data that the others take from them as its outputs.

@@ -3,10 +3,18 @@
 import shlex
 from collections.abc import Mapping, Sequence
 
-from ..analysis import Analysis, ExcerptTrials, ModelTrial, NodeRecord, WholeModel, model_samples
-from ..model import nested_nodes, scratch_store
+from ..analysis import (
+    Analysis,
+    ExcerptTrials,
+    ModelTrial,
+    NodeRecord,
+    WholeModel,
+    model_samples,
+    node_verdicts,
+)
+from ..model import scratch_store
 from ..operators import OPERATORS, is_op
-from ..runtimes import Judgement, Target, closing_files, worst
+from ..runtimes import Judgement, Target, closing_files
 from ..samples import at_lengths
 from .entries import ACTIONS
 from .report import Finding, NodeReport, Report, TargetReport
@@ -18,21 +26,12 @@ def check_targets(
     targets: Sequence[Target],
     report: Report,
 ) -> None:
-    trials, advice = ExcerptTrials(analysis, {}), _fix_command(analysis, targets)
-    records = [record for record in entries if record.is_reachable]
+    excerpts, advice = ExcerptTrials(analysis, {}), _fix_command(analysis, targets)
     with scratch_store(analysis.model) as store, closing_files(analysis.child, targets):
         whole = WholeModel(analysis, store, model_samples(analysis))
         for target in targets:
-            trial, verdicts = whole.try_on(target), {}
-            for done, record in enumerate(records):
-                analysis.progress(f"Trying nodes on {target.name}", done, len(records))
-                verdicts[record] = _verdict(record, target, trial, trials)
-            culprit = trial.culprit
-            if culprit and is_op(culprit.node, *OPERATORS):
-                record = analysis.record_at(culprit)
-                verdicts[record] = (
-                    verdicts[record] if verdicts[record].is_fault else trial.judgement
-                )
+            trial = whole.try_on(target)
+            verdicts = node_verdicts(analysis, target, trial, excerpts)
             for record, entry in entries.items():
                 unreached = Judgement("skipped", entry.detail)
                 add_target_verdict(entry, target, verdicts.get(record, unreached), advice)
@@ -40,21 +39,6 @@ def check_targets(
             report.backend_versions[target.name] = target.version or ""
             is_ours = any(judgement.is_fault for judgement in verdicts.values())
             report.model_findings += _model_findings(target, trial, is_ours, advice)
-
-
-def _verdict(
-    record: NodeRecord, target: Target, trial: ModelTrial, trials: ExcerptTrials
-) -> Judgement:
-    """A node that took part in a right run of the whole model is right, whatever it does alone."""
-    traces = [t for t in record.uses[0].analysis.survey.variants if t.lengths in trial.lengths]
-    took_part = all(any(t.entered(use.node.name) for t in traces) for use in record.uses)
-    if took_part and trial.judgement.verdict == "match":
-        return trial.judgement
-    alone = worst(trials.judge(target, use) for use in record.uses)
-    is_loaded = trial.judgement.verdict in ("match", "loaded")
-    if is_loaded and alone.verdict in ("rejected", "unsupported", "skipped"):
-        return Judgement("loaded", "it takes the whole model; no values were compared here")
-    return alone
 
 
 def add_target_verdict(entry: NodeReport, target: Target, verdict: Judgement, advice: str) -> None:
@@ -80,11 +64,12 @@ def _model_findings(target: Target, trial: ModelTrial, is_ours: bool, advice: st
         f"{target.title} {ACTIONS[judgement.verdict]} on the whole model"
         f"{at_lengths(trial.lengths)} ({judgement.detail.rstrip('.')}). "
     )
-    holds_ours = culprit and any(is_op(n, *OPERATORS) for n in nested_nodes([culprit.node]))
     if culprit:
         message += f"The first node at fault is {culprit.label}. "
-    if is_ours:
-        message += f"Run: {advice}" if holds_ours else "Mend the nodes above first."
+    if is_ours and (culprit is None or is_op(culprit.node, *OPERATORS)):
+        message += f"Run: {advice}"
+    elif is_ours:
+        message += "It may be an effect of the nodes above; `onnxsplit fix` changes only those."
     elif culprit:
         message += "No Split, SplitToSequence or Slice node is to blame."
     else:

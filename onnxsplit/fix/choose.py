@@ -9,7 +9,7 @@ from onnx import FunctionProto
 from ..analysis import Analysis, CallsDifferError, ExcerptTrials, NodeRecord, UnboundError
 from ..check import Baseline
 from ..model import Names, Place
-from ..runtimes import Judgement, Target, worst
+from ..runtimes import Judgement, Target
 from .forms import FORMS
 from .options import FixOptions
 from .reasons import reasons_to_rewrite
@@ -125,7 +125,7 @@ class Chooser:
         assert self.search is not None
         edits = {r.place: nodes for r, nodes in rewrite.edits.items()} if rewrite else None
         for target in self.search.targets:
-            judgement = worst(self._excerpts.judge(target, use, edits) for use in record.uses)
+            judgement = self._excerpts.judge(target, record, edits)
             if judgement.is_fault:
                 return f"{target.title}: {judgement.verdict} ({judgement.detail.rstrip('.')})"
         return ""

@@ -1,9 +1,10 @@
 """Search for a model that is right, as a whole, on every target."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from ..analysis import ModelTrial, WholeModel, model_samples
-from ..model import Store, counted
+from ..analysis import Analysis, ExcerptTrials, ModelTrial, WholeModel, model_samples, node_verdicts
+from ..model import Place, Store, counted, nested_nodes
 from ..runtimes import Target
 from ..samples import at_lengths
 from .choose import TargetSearch
@@ -12,6 +13,14 @@ from .result import FixError
 
 _MAX_ATTEMPTS = 16
 _UNRESOLVED_SHOWN = 10
+
+
+class _Setback(NamedTuple):
+    """A target fails, and another form of one of the `suspects` might help."""
+
+    target: Target
+    trial: ModelTrial
+    suspects: list[Place]
 
 
 def fix_for_targets(
@@ -28,23 +37,50 @@ def fix_for_targets(
     original = pipeline.analysis if pipeline.options.static else pipeline.original
     samples = model_samples(original)
     for number in range(_MAX_ATTEMPTS):
-        whole, trials = WholeModel(pipeline.analysis, store, samples), []
-        for target in targets:
-            trials.append(trial := whole.try_on(target))
-            if trial.judgement.is_fault or trial.judgement.verdict == "skipped":
-                break
-        else:
-            return pipeline, [
-                _verified(t, r, pipeline) for t, r in zip(targets, trials, strict=True)
-            ]
-        choice = search.choice_at(trial.culprit) if trial.culprit else None
-        if not trial.judgement.is_fault or (number and (choice is None or choice in search.banned)):
+        verified, setback = _try_on_all(
+            pipeline, search, WholeModel(pipeline.analysis, store, samples)
+        )
+        if setback is None:
+            return pipeline, verified
+        suspects = (search.choice_at(place) for place in setback.suspects)
+        choice = next((c for c in suspects if c and c not in search.banned), None)
+        if setback.trial.judgement.verdict == "skipped" or (number and choice is None):
             break
         search.banned.update(filter(None, [choice]))
         search.choices.clear()
         search.unresolved.clear()
         pipeline = attempt(search)
-    raise FixError(*_problems(target, trial, search))
+    assert setback is not None
+    raise FixError(*_problems(setback.target, setback.trial, search))
+
+
+def _try_on_all(
+    pipeline: Pipeline, search: TargetSearch, whole: WholeModel
+) -> tuple[list[str], _Setback | None]:
+    """What was verified, or else the first failure: just what `check` would find."""
+    analysis, trials = pipeline.analysis, []
+    excerpts = ExcerptTrials(analysis, search.verdicts)
+    for target in search.targets:
+        trials.append(trial := whole.try_on(target))
+        if trial.judgement.is_fault or trial.judgement.verdict == "skipped":
+            return [], _Setback(target, trial, _suspects(analysis, trial))
+        # A right run says nothing of the branches that it did not take.
+        for record, verdict in node_verdicts(analysis, target, trial, excerpts).items():
+            if verdict.is_fault:
+                return [], _Setback(target, ModelTrial(verdict, [], record.place), [record.place])
+    pairs = zip(search.targets, trials, strict=True)
+    return [_verified(target, trial, pipeline) for target, trial in pairs], None
+
+
+def _suspects(analysis: Analysis, trial: ModelTrial) -> list[Place]:
+    """The culprit and the nodes in it. Then its feeders, whose shapes a runtime may misjudge."""
+    if (culprit := trial.culprit) is None:
+        return []
+    inner = {id(node) for node in nested_nodes([culprit.node])}
+    held = [record.place for record in analysis.ours if id(record.node) in inner]
+    feeders = (analysis.producer(culprit.scope, name) for name in culprit.node.input)
+    is_lacking = trial.judgement.verdict == "unsupported"
+    return [culprit, *held, *(record.place for record in feeders if record and not is_lacking)]
 
 
 def _verified(target: Target, trial: ModelTrial, pipeline: Pipeline) -> str:

@@ -15,6 +15,7 @@ _NOISE = {
     r"OpenCV\(": (
         r"OpenCV\([^)]*\) \S*:-?\d+: error: (\((?!-215)-?\d+:[^)]*\)|\(-215:)"
         r"|(?<=Assertion failed)\)| in function '[^']*'( :)?|Node \[[^]]*\]:\(.*?\) parse error:"
+        r"|(?<=the model) '.*?'(?= cannot)"  # a scratch file
     ),
     r"(Exception from|failed at) src[/\\]": (  # OpenVINO
         r"Exception from \S+:\d+:|Check '((?!' failed at ).)*' failed at \S+:\d+:"

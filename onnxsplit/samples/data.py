@@ -64,7 +64,7 @@ def _fragile(dtype: np.dtype[Any], count: int) -> Array:
     if dtype.kind == "c":
         return (numbers - 0.5j * numbers).astype(dtype)
     if dtype.kind in "iu":
-        return np.array(np.iinfo(dtype.name).max, dtype) - (numbers % 127).astype(dtype)
+        return np.asarray(np.iinfo(dtype.name).max - (numbers % 127).astype(dtype), dtype)
     return (numbers + 2.0**-30) if dtype == np.float64 else _numbered(dtype, count)
 
 
