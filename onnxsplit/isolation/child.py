@@ -24,6 +24,8 @@ _BOOTSTRAP = (
     "import sys; sys.path[:0] = sys.argv[3:]; "
     "from onnxsplit.isolation.server import serve; serve(sys.argv[1], sys.argv[2].split())"
 )
+# These runtimes report to their makers from the moment that they are imported.
+_NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "OPENVINO_TELEMETRY_OPTOUT": "1"}
 _WINDOWS_FAULTS = {
     0xC0000005: "an access violation",
     0xC000001D: "an illegal instruction",
@@ -102,6 +104,7 @@ class Child:
                     stdout=subprocess.PIPE,
                     stderr=self._log,
                     start_new_session=True,
+                    env=os.environ | _NO_TELEMETRY,
                 )
             )
         return self._process

@@ -1,6 +1,5 @@
 """The adapters for OpenCV, OpenVINO and tract, on the real packages."""
 
-import os
 import re
 
 import numpy as np
@@ -110,12 +109,16 @@ def test_opencv_4_returns_only_float32():
     assert (report.version[0], report.results[0].status) == ("4", "wrong-type")
 
 
-def test_openvino_is_imported_with_its_telemetry_off(tmp_path, monkeypatch):
-    stand_in = "import os\n__version__ = os.environ['OPENVINO_TELEMETRY_OPTOUT']\n"
-    (tmp_path / "openvino.py").write_text(stand_in)
+@pytest.mark.parametrize(
+    ("name", "switch"),
+    [("openvino", "OPENVINO_TELEMETRY_OPTOUT"), ("onnxruntime", "ORT_DISABLE_TELEMETRY")],
+)
+def test_a_runtime_is_imported_with_its_telemetry_off(name, switch, tmp_path, monkeypatch):
+    stand_in = f"import os\n__version__ = os.environ['{switch}']\nset_seed = print\n"
+    (tmp_path / f"{name}.py").write_text(stand_in)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(os.environ, "OPENVINO_TELEMETRY_OPTOUT", "0")
-    with open_target("openvino", 60) as opened:
+    monkeypatch.setenv(switch, "0")
+    with open_target(name, 60) as opened:
         assert opened.version == "1"
 
 
