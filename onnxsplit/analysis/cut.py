@@ -11,8 +11,9 @@ from onnx import NodeProto
 from .._core import SplitError, infer_shapes, resolve_node
 from ..model import Dim, Shape, attribute_value, intended, is_unbind, with_plain_names
 
-# Faults that another length of the axis would cure.
+# Faults that another length may cure, and those where it may if the indices are computed.
 _LENGTH_FAULTS = ("sizes-sum", "uneven-split", "negative-last-part")
+_COMPUTED_LENGTH_FAULTS = ("negative-size", "chunk-length", "zero-step")
 _ANY_RANK = 64
 _USUAL_LENGTH = 4
 
@@ -69,7 +70,10 @@ class Cut:
 
     @property
     def has_length_fault(self) -> bool:
-        return self.fault is not None and self.fault.code in _LENGTH_FAULTS
+        code = self.fault.code if self.fault else None
+        return code in _LENGTH_FAULTS or (
+            code in _COMPUTED_LENGTH_FAULTS and not all(self.constant)
+        )
 
     @cached_property
     def parts(self) -> Any:

@@ -29,7 +29,7 @@ from ..model import (
     without_attributes,
 )
 from ..operators import OPERATORS, is_op
-from ..samples import choose_lengths, given_inputs
+from ..samples import Feeds, Lengths, choose_lengths, given_inputs, make_feeds
 from .cut import Cut
 from .facts import Fact
 from .inference import Facts, cut_by, infer, infer_without_onnx, static_cut
@@ -270,6 +270,18 @@ class Analysis:
                 behind.update(filter(None, node.output))
                 behind.update(value.name for _, body in subgraphs(node) for value in body.input)
         return behind
+
+    def feeds(self, lengths: Lengths) -> Feeds:
+        """Inputs for the whole model. Sizes and bounds that are inputs get valid values."""
+        feeds = make_feeds(self.model.proto.graph, self.given, lengths)
+        titles = {self.flat.names[name]: name for name in feeds}
+        uses = (use for record in self.ours for use in record.uses)
+        if any(name in titles for use in uses for name in use.node.input[1:]):
+            seen = (o for found in self.survey.trace(lengths).seen.values() for o in found)
+            for cut in (observation.cut for observation in seen if observation.has_made_up_indices):
+                pairs = zip(cut.node.input[1:], cut.indices, strict=True)
+                feeds.update((titles[name], value) for name, value in pairs if name in titles)
+        return feeds
 
     def is_in_branch(self, use: Use) -> bool:
         return use.node.name in self._in_branches

@@ -63,7 +63,7 @@ class Survey:
         if static:
             budget = min(max(_NODES_IN_ALL_RUNS // self._node_count, _FEWEST_RUNS), _MOST_RUNS)
             self.lengths = find_lengths(self.lengths, self._attempt, budget)
-            self.best = self._trace(numbers(self.lengths))
+            self.best = self.trace(numbers(self.lengths))
         self._guessed = list(self._traces.values())  # these differ only where we had to guess
 
     def is_guessed(self, node: str, cut: Cut) -> bool:
@@ -103,8 +103,8 @@ class Survey:
         first = self.best.lengths
         long = [dim for dim, n in first.items() if n > 3]
         extra = [dict.fromkeys(long, n) for n in _SHORT_LENGTHS] + list(self._edges())[:2]
-        good = vary_lengths(first, lambda lengths: self._trace(lengths).is_clean, extra)
-        return list(map(self._trace, good)) or [self.best]
+        good = vary_lengths(first, lambda lengths: self.trace(lengths).is_clean, extra)
+        return list(map(self.trace, good)) or [self.best]
 
     def _edges(self) -> Iterator[Lengths]:
         for cut in self._believed:
@@ -128,11 +128,11 @@ class Survey:
         sources = ("default",) if guesses_only else ("default", "given")
         changed = {d: n.value for d, n in self.lengths.items() if n.source in sources}
         halved = {dim: n // 2 if n > 3 else n * 2 for dim, n in changed.items()}
-        return self._trace(self.best.lengths | halved)
+        return self.trace(self.best.lengths | halved)
 
     def _attempt(self, lengths: Lengths) -> Attempt:
         """A run must not win by failing before it reaches a faulty node."""
-        run = self._trace(lengths)
+        run = self.trace(lengths)
         reached = [cuts for node in run.seen if (cuts := run.entered(node))]
         misfits = [
             o.cut
@@ -152,7 +152,7 @@ class Survey:
         score = len(reached), sound, -len(run.failures), -empty, -len(misfits)
         return Attempt(score, wishes, has_failed, run.was_cut_short)
 
-    def _trace(self, lengths: Lengths) -> Trace:
+    def trace(self, lengths: Lengths) -> Trace:
         if (key := tuple(lengths.values())) not in self._traces:
             while (run := self._try(lengths)) is None:
                 pass

@@ -29,7 +29,7 @@ _OF_MODELS = (
 )
 
 
-def _known_codes() -> list[str]:
+def known_codes() -> list[str]:
     verdicts = [f"{who}-{v}" for who in ("onnxruntime", "backend") for v in FAILING_VERDICTS]
     return [*error_codes(), *_OF_NODES, *verdicts, "backend-unsupported", *_OF_MODELS, SKIPPED]
 
@@ -39,8 +39,8 @@ def checked_codes(ignore: Iterable[str]) -> frozenset[str]:
     if isinstance(ignore, str):
         raise TypeError(f"ignore must be a list of codes, such as [{ignore!r}]")
     codes = frozenset(ignore)
-    if unknown := sorted(codes.difference(_known_codes())):
-        close = difflib.get_close_matches(unknown[0], _known_codes(), 1)
+    if unknown := sorted(codes.difference(known_codes())):
+        close = difflib.get_close_matches(unknown[0], known_codes(), 1)
         hint = f"; did you mean '{close[0]}'?" if close else ""
         raise InputError(f"cannot ignore {quoted(unknown)}: no finding has that code{hint}")
     return codes

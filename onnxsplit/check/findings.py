@@ -1,11 +1,12 @@
 """Say what is wrong with a node, and what to do about it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from onnx import NodeProto
 
 from ..analysis import Cut, Fault, Use, Weighing, fault_of, form_faults
-from ..model import TensorType, listing
+from ..model import BOUNDS, TensorType, as_text, listing
 from .report import Finding
 
 # What `fix` does about a wrong form that has one meaning.
@@ -66,7 +67,9 @@ def use_findings(use: Use, opset: int, weighing: Weighing) -> Iterator[Finding]:
     is_open = survey and survey.lengths and not survey.is_fixed(use.node.name)
     chosen = [f"{dim}={n.value}" for dim, n in survey.lengths.items()] if survey else []
     context = f" (at {listing(chosen)})" if is_open else ""
-    yield from node_findings(use.node, opset, types, cuts, use.cut, context)
+    names = use.analysis.sources[int(use.node.name)].node.input
+    for finding in node_findings(use.node, opset, types, cuts, use.cut, context):
+        yield _with_tensor_name(finding, names)
     if survey and (frozen := _frozen_sizes(use, cuts[0], weighing.has_moving_axis)):
         yield frozen
 
@@ -109,6 +112,15 @@ def node_findings(
             yield _uneven(cut, cut.sizes, command if is_fixable else "")
         else:
             yield from _disputed_bounds(cut)
+
+
+def _with_tensor_name(finding: Finding, inputs: Sequence[str]) -> Finding:
+    """`Starts 'begin' must be 1-D`, where a tensor's rank or type is the fault."""
+    role, _, rest = finding.message.partition(" ")
+    position = {"sizes": 1, **{key: i for i, key in enumerate(BOUNDS, 1)}}.get(role.lower(), 0)
+    if finding.code in ("not-1d", "index-type", "data-type") and 0 < position < len(inputs):
+        return replace(finding, message=f"{role} '{as_text(inputs[position])}' {rest}")
+    return finding
 
 
 def _error(fault: Fault, advice: str = "", context: str = "") -> Finding:

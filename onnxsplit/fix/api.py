@@ -25,7 +25,7 @@ from ..model import (
 from ..runtimes import closing_files, open_targets
 from .options import FixOptions, checked_opset
 from .pipeline import rewrite_model
-from .refusals import refuse_or_warn
+from .refusals import refuse_or_warn, refuse_wrong_data_types
 from .result import FixReport, FixResult
 from .static import require_lengths
 from .targets import fix_for_targets
@@ -97,6 +97,7 @@ def _fix(
             rewrite_model, analysis, options, Baseline(child), AloneTrials(child)
         )
         pipeline, on_targets = fix_for_targets(attempt, targets, store)
+        refuse_wrong_data_types(pipeline.analysis)
         fixed, report = pipeline.model.proto, pipeline.report
         report.warnings[:0] = warnings
         staged = verify_model(analysis, fixed, store, options, report, pipeline.has_converted)

@@ -1,8 +1,8 @@
 """Refuse a model that has a node with no clear meaning."""
 
-from ..analysis import Analysis, Weighing, frozen_bounds, weigh
+from ..analysis import Analysis, Weighing, form_faults, frozen_bounds, weigh
 from ..check import frozen_bounds_finding, use_findings
-from ..model import UNDEFINED, has_references
+from ..model import UNDEFINED, as_text, has_references
 from .options import FixOptions
 from .result import FixError
 
@@ -38,3 +38,15 @@ def refuse_or_warn(analysis: Analysis, options: FixOptions) -> list[str]:
         message = frozen_bounds_finding(symbol, declared).message
         warnings.append(f"{analysis.sources[int(node)].label}: {message}")
     return list(dict.fromkeys(warnings))
+
+
+def refuse_wrong_data_types(analysis: Analysis) -> None:
+    """Call this on the result: only a move to another opset cures such a node."""
+    problems = [
+        f"{record.label}: {fault.cause}, and '{as_text(record.node.input[0])}' has that type"
+        for record in analysis.ours
+        for fault in form_faults(record.node, record.scope.opset, [record.type(0)])
+        if fault.code == "data-type"
+    ]
+    if problems:
+        raise FixError(*problems, code="data-type")

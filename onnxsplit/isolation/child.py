@@ -103,6 +103,7 @@ class Child:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=self._log,
+                    env=os.environ | _NO_TELEMETRY,
                     start_new_session=True,
                     env=os.environ | _NO_TELEMETRY,
                 )

@@ -55,7 +55,9 @@ def _alternatives(lengths: dict[str, Length], result: Attempt) -> Iterator[dict[
                     dim: Length(int(value), "default" if wish.multiple_of else "implied")
                     for dim, value in guess.items()
                 }
-    for guess in _remedies(numbers(lengths), defaults) if result.has_failed else ():
+    # An axis of 1 may be a window's first step, which no small change of a length moves.
+    is_stuck = result.has_failed or any(wish.length == 1 for wish in result.wishes)
+    for guess in _remedies(numbers(lengths), defaults) if is_stuck else ():
         yield lengths | {dim: Length(int(value), "default") for dim, value in guess.items()}
 
 
@@ -69,6 +71,9 @@ def _grants(wish: Wish, defaults: Lengths) -> Iterator[Mapping[str, float]]:
     yield from ({dim: round(defaults[dim] * scale, 6)} for dim in dims)
     yield from ({dim: defaults[dim] + wish.wanted - wish.length} for dim in dims)
     yield from ({dim: math.ceil(defaults[dim] * ratio)} for dim in long)
+    for dim in long if wish.length else ():  # a stride lies between them
+        stride = round(defaults[dim] / wish.length)
+        yield {dim: defaults[dim] + stride * (wish.wanted - wish.length)}
 
 
 def _remedies(lengths: Lengths, defaults: Lengths) -> Iterator[Lengths]:

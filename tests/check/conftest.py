@@ -1,7 +1,10 @@
+from contextlib import nullcontext
+
 import pytest
 from check_helpers import model_of
 
 from onnxsplit.check import check_loaded
+from onnxsplit.cli import check as check_command
 from onnxsplit.isolation import Child
 from onnxsplit.model import load_model
 
@@ -50,3 +53,9 @@ def replace_onnxruntime(tmp_path, monkeypatch):
         monkeypatch.syspath_prepend(folder)
 
     return replace
+
+
+@pytest.fixture
+def share_child(check_child, monkeypatch):
+    """Have the command use the shared child."""
+    monkeypatch.setattr(check_command, "started_child", lambda *_: nullcontext(check_child))

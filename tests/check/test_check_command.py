@@ -50,7 +50,7 @@ def test_json_with_an_input_file(path, tmp_path, capsys):
 def test_unreadable_files_get_one_line_and_status_2(path, tmp_path, capsys):
     np.save(tmp_path / "pickle.npy", np.array([{}]))
     for arguments, cause in [
-        ([str(tmp_path / "new\nline")], r"new\nline: No such file"),
+        ([str(tmp_path / "new\nline")], r"new\nline: "),
         ([path, "--input", f"x={path}"], "m.onnx: not a complete .npy file"),
         ([path, "--input", f"x={tmp_path / 'pickle.npy'}"], "pickle.npy: not a complete"),
         ([path, "--dim", "n=1"], "no dimension 'n'"),

@@ -102,6 +102,13 @@ def test_a_kept_argument_is_sent_once_and_again_after_a_crash():
         assert child.call(list.pop, items, keep_first=True).value == 3
 
 
+@pytest.mark.parametrize("name", ["ORT_DISABLE_TELEMETRY", "OPENVINO_TELEMETRY_OPTOUT"])
+def test_no_runtime_in_the_child_sends_telemetry(name, monkeypatch):
+    monkeypatch.delenv(name)
+    with Child() as child:
+        assert child.call(os.getenv, name).value == "1"
+
+
 def test_temporary_files_go_with_the_child():
     with Child() as child:
         folder = Path(child.call(tempfile.mkdtemp).value)

@@ -8,6 +8,7 @@ from onnx import TensorProto, numpy_helper
 
 from onnxsplit import check_model
 from onnxsplit.model import InputError, load_model
+from onnxsplit.model.flatten import _Flattener
 
 
 def weighted_model():
@@ -78,17 +79,59 @@ def test_a_proto_without_its_external_data_asks_for_the_path(external):
         load_model(onnx.load(external, load_external_data=False))
 
 
-def test_external_data_may_not_leave_the_folder(external):
-    outside = external.with_name("w").rename(external.parent.parent / "w")
-    external.with_name("w").symlink_to(outside)
+def test_a_link_may_neither_leave_the_folder_nor_loop(external):
+    link = external.with_name("w")
+    link.symlink_to(link.rename(external.parent.parent / "w"))
     with pytest.raises(InputError, match="outside the model's folder"):
         load_model(external)
-    model = onnx.load(external, load_external_data=False)
+    link.unlink()
+    link.symlink_to("w")
+    with pytest.raises(InputError, match="'w' is a loop of symbolic links"):
+        load_model(external)
+
+
+def relocated(path, location):
+    model = onnx.load(path, load_external_data=False)
+    model.graph.initializer[0].external_data[0].value = location
+    path.write_bytes(model.SerializeToString())
+    return path
+
+
+@pytest.mark.posix
+def test_a_backslash_in_a_location_is_named(external):
+    with pytest.raises(InputError, match="only Windows reads its backslash"):
+        load_model(relocated(external, "sub\\w"))
+
+
+@pytest.mark.parametrize(
+    ("element", "stored"), [(TensorProto.FLOAT8E4M3FN, 5), (TensorProto.INT4, 3)]
+)
+def test_small_types_need_no_length_key(tmp_path, element, stored):
+    model = model_of("g () => () {}")
+    tensor = model.graph.initializer.add(name="w", data_type=element, dims=[5], data_location=1)
+    tensor.external_data.add(key="location", value="w")
+    (tmp_path / "w").write_bytes(bytes(100))
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    data = load_model(tmp_path / "m.onnx").data
+    assert (data.locate(tensor).length, data.read(tensor).shape) == (stored, (5,))
+
+
+def test_calls_are_counted_before_they_are_inlined(check, monkeypatch):
+    monkeypatch.setattr(_Flattener, "inline", None)
+    calls = (
+        f"FUNCTION f{i + 1} (x) => (z) {{ y = local.f{i}(x)  z = local.f{i}(y) }}"
+        for i in range(40)
+    )
+    with pytest.raises(InputError, match="expand past 1000000 nodes"):
+        check(f"""g (float[4] x) => () {{ y = local.f40(x) }}
+            FUNCTION f0 (x) => (y) {{ y = Neg(x) }} {" ".join(calls)}""")
+
+
+def test_external_data_may_not_leave_the_folder(external):
+    outside = external.with_name("w").rename(external.parent.parent / "w")
     for location in ("../w", str(outside)):
-        model.graph.initializer[0].external_data[0].value = location
-        external.write_bytes(model.SerializeToString())
         with pytest.raises(InputError, match=r"w' is outside the model's folder"):
-            load_model(external)
+            load_model(relocated(external, location))
 
 
 def test_links_into_a_download_cache_are_followed(check, external, tmp_path):

@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from onnxsplit.fix import api
-from onnxsplit.isolation import Child
+from onnxsplit.isolation import Child, Outcome
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -12,3 +12,18 @@ def _share_one_child():
     with Child() as child, pytest.MonkeyPatch.context() as patch:
         patch.setattr(api, "Child", lambda timeout, preload: contextlib.nullcontext(child))
         yield
+
+
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """Run a function here and not in the child, so that a test can patch what it uses."""
+
+    def keep_here(wanted):
+        def call(self, function, *args, real=Child.call, **options):
+            if function is wanted:
+                return Outcome("returned", function(*args))
+            return real(self, function, *args, **options)
+
+        monkeypatch.setattr(Child, "call", call)
+
+    return keep_here

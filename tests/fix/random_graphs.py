@@ -107,7 +107,9 @@ class RandomModel:
             return self.node("Sub", x, self.node("ReduceMax", x, *inputs, **axes))
         if kind == "pool":
             pads, ceil_mode = self.rng.choice([[0, 0], [1, 1]]), self.rng.randint(0, 1)
-            return self.node("MaxPool", x, kernel_shape=[2], strides=[2], pads=pads, ceil_mode=ceil_mode)
+            return self.node(
+                "MaxPool", x, kernel_shape=[2], strides=[2], pads=pads, ceil_mode=ceil_mode
+            )
         if kind == "resize":
             scales = self.constant([1, 1, self.rng.choice([2, 0.6, 1.5])], np.float32)
             roi = [self.constant([], np.float32)] * (self.opset >= 11)
@@ -128,7 +130,9 @@ class RandomModel:
 
     def loop(self, x, depth):
         turn, going, state = (f"v{next(self.names)}" for _ in range(3))
-        nodes, (on, y) = self.inside(lambda: (self.node("Identity", going), self.chain(state, 1, depth)))
+        nodes, (on, y) = self.inside(
+            lambda: (self.node("Identity", going), self.chain(state, 1, depth))
+        )
         head = [declared(turn, [], TensorProto.INT64), declared(going, [], TensorProto.BOOL)]
         outputs = [declared(on, [], TensorProto.BOOL), declared(y)]
         body = helper.make_graph(nodes, "body", [*head, declared(state)], outputs)
@@ -137,7 +141,9 @@ class RandomModel:
     def call(self, x, depth):
         name, argument = f"f{next(self.names)}", f"v{next(self.names)}"
         nodes, y = self.inside(lambda: self.chain(argument, self.rng.randint(1, 2), depth))
-        self.functions.append(helper.make_function("local", name, [argument], [y], nodes, self.imports))
+        self.functions.append(
+            helper.make_function("local", name, [argument], [y], nodes, self.imports)
+        )
         for _ in range(self.rng.randint(1, 2)):
             x = self.node(name, x, domain="local")
         return x

@@ -248,8 +248,13 @@ def test_sequences_and_optionals_are_generated_at_several_lengths(kind, reader):
     assert result.verified[-1].endswith("at n=32/33/64")
 
 
+def test_sizes_that_are_an_input_get_valid_values():
+    graph = "(float[n] x, int64[2] s) => (float[?] a, float[?] b) { a, b = Split(x, s) }"
+    result = fix_model(model_of(13, graph), to_slice=True)
+    assert (result.warnings, result.verified[-1][-13:]) == ([], "at n=32/33/64")
+
+
 def test_a_failed_run_names_the_node_once():
-    graph = "(float[9] x, int64[2] s) => (float[?] a, float[?] b) { a, b = Split(x, s) }"
-    model = model_of(13, graph)
-    model.graph.node[0].name = "cut"
-    assert "(Split 'cut': sizes" in fix_model(model, to_slice=True).warnings[0]
+    graph = """(float[9] x, int64[2] t) => (float[?] a, float[?] b)
+        { s = Abs(t)  [cut] a, b = Split(x, s) }"""
+    assert "(Split 'cut': sizes" in fix_model(model_of(13, graph), to_slice=True).warnings[0]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...analysis import Analysis
 from ...model import InputError, as_text, is_random, listing
 from ...runtimes import OnnxRuntime, RunResult, SpecRuntime, Target
-from ...samples import Feeds, Lengths, at_lengths, make_feeds, numbers, unvaried, vary_lengths
+from ...samples import Feeds, Lengths, at_lengths, numbers, unvaried, vary_lengths
 from ..options import FixOptions
 from ..result import FixError, FixReport
 
@@ -50,6 +50,10 @@ class OutputComparison:
         samples = self._samples(self._plain)
         judge = self._compare_in_onnxruntime if samples else self._compare_with_meaning
         samples = samples or self._samples(self._spec)
+        survey = self.analysis.survey
+        if self.options.static and survey.lengths and not samples and not survey.best.is_clean:
+            cause = f"it does not run{at_lengths([survey.best.lengths])}: {self._obstacles[0]}"
+            raise FixError(f"model: {cause}; give other lengths, or real data with --input")
         self.options.progress("Running the result", 0, 1)
         results = self._plain.run(self.fixed, [sample.feeds for sample in samples])
         ran = []
@@ -71,7 +75,7 @@ class OutputComparison:
         def works(lengths: Lengths) -> bool:
             self.options.progress("Running the original", len(samples), 4)
             try:
-                feeds = make_feeds(analysis.model.proto.graph, analysis.given, lengths)
+                feeds = analysis.feeds(lengths)
             except InputError as error:
                 causes.append(f"has no input ({error})")
                 return False
