@@ -1,10 +1,11 @@
 """What is known of each node of a model: where it is, its shapes and values, and how surely."""
 
+from .analysis import Analysis
 from .cut import Cut, Range, value_key
 from .excerpt_trials import ExcerptTrials
 from .facts import Fact
 from .form_faults import Fault, fault_of, form_faults
-from .records import Analysis, CallsDifferError, NodeRecord, UnboundError, Use
+from .records import CallsDifferError, NodeRecord, UnboundError, Use
 from .stated_shapes import StatedShape, frozen_bounds, stated_shapes, wrong_stated_shapes
 from .target_verdicts import node_verdicts
 from .weighing import Weighing, weigh

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from ..model import Dim, InputError, TensorType
 from ..samples import Feeds, generate
-from .records import Analysis, Use
+from .analysis import Analysis
+from .records import Use
 from .survey import Trace
 
 _MAX_ELEMENTS = 2**25

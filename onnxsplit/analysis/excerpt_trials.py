@@ -7,9 +7,10 @@ from onnx import NodeProto
 from ..model import Place, renamed
 from ..runtimes import Judgement, SpecRuntime, Target, worst
 from ..samples import at_lengths
+from .analysis import Analysis
 from .excerpt import Excerpt, ExcerptCutter, FlatEdits
 from .flat_index import FlatIndex
-from .records import Analysis, NodeRecord
+from .records import NodeRecord
 from .whole_model import KERNEL_TOLERANCE, by_value
 
 Edits = Mapping[Place, Sequence[NodeProto]]

@@ -7,9 +7,9 @@ from onnx import ValueInfoProto
 
 from ..model import Dim, Shape, TensorType, as_text, evaluate
 from ..samples import Lengths
+from .analysis import Analysis
 from .facts import Fact
 from .inference import cut_by
-from .records import Analysis
 
 
 class StatedShape(NamedTuple):

@@ -2,8 +2,9 @@
 
 from ..operators import OPERATORS, is_op
 from ..runtimes import Judgement, Target
+from .analysis import Analysis
 from .excerpt_trials import ExcerptTrials
-from .records import Analysis, NodeRecord
+from .records import NodeRecord
 from .whole_model import ModelTrial
 
 

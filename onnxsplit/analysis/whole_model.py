@@ -23,8 +23,8 @@ from ..model import (
 from ..operators import is_op
 from ..runtimes import Judgement, OnnxRuntime, RunResult, SpecRuntime, Target
 from ..samples import Feeds, Lengths, make_feeds
+from .analysis import Analysis
 from .facts import Fact
-from .records import Analysis
 
 KERNEL_TOLERANCE = 1e-3  # between two runtimes' kernels
 

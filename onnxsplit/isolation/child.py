@@ -105,7 +105,6 @@ class Child:
                     stderr=self._log,
                     env=os.environ | _NO_TELEMETRY,
                     start_new_session=True,
-                    env=os.environ | _NO_TELEMETRY,
                 )
             )
         return self._process

@@ -12,7 +12,7 @@ from onnxsplit.cli import main
 MODELS = {
     "good.onnx": "g (float[n] x) => () { a, b = Split<num_outputs = 2>(x) }",
     "sub/WARNS.ONNX": "g (float[7] x) => () { a, b = Split<num_outputs = 2>(x) }",
-    "sub/hidden.onnx": "g (float[7] x) => () { y = custom.Op(x)  a, b = Split<num_outputs = 2>(y) }",
+    "sub/hidden.onnx": "g (float[7] x) => () { y = custom.Op(x)  a = Split<num_outputs = 1>(y) }",
     "sub/wrong.onnx": "g (float[5] x) => () { a, b, c, d = Split<num_outputs = 4>(x) }",
     ".venv/wrong.onnx": "g (float[5] x) => () { a = Split(x) }",
 }
