@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import gc
 import importlib
 import os
 import pickle
@@ -66,9 +67,12 @@ def serve(folder: str, preload: list[str]) -> None:
     end_descendants_with_this_process()
     tempfile.tempdir = folder
     incoming, outgoing = _take_pipes()
+    gc.disable()  # imports make many objects and no garbage
     for module in preload:
         with contextlib.suppress(Exception):  # the call that needs it will say what is wrong
             importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
     _server = _Server(outgoing)
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, requests, folder), daemon=True).start()

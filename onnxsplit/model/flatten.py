@@ -182,28 +182,29 @@ class _Flattener:
 
     def node(self, node: NodeProto, target: GraphProto, names: _Names, bound: _Attributes) -> None:
         domain = "" if node.domain == "ai.onnx" else as_text(node.domain)
-        copy = NodeProto(
-            op_type=as_text(node.op_type),
-            domain=domain,
-            input=[self.look_up(names, name) for name in node.input],
-            output=[self.look_up(names, name) for name in node.output],
-            attribute=self.attributes(node.attribute, names, bound),
-        )
-        if function := self.callee(node):
+        function = self.callee(node) if self.functions else None
+        copy = NodeProto() if function else self.add(target, node, names)
+        copy.op_type = as_text(node.op_type)
+        copy.domain = "" if node.domain == "ai.onnx" else as_text(node.domain)
+        copy.input.extend([self.look_up(names, name) for name in node.input])
+        copy.output.extend([self.look_up(names, name) for name in node.output])
+        copy.attribute.extend(self.attributes(node.attribute, names, bound))
+        if function:
             self.inline(copy, function, target, node)
-        else:
-            self.add(copy, target, node, names)
-
-    def add(self, copy: NodeProto, target: GraphProto, source: NodeProto, names: _Names) -> None:
-        copy.name = str(len(self.result.sources))
-        self.result.sources.append(self.places[id(source)])
-        self.result.visible.append(names)
+            return
         self.domains.add(copy.domain)
         for attribute in copy.attribute if copy.op_type == "Constant" else ():
             if dtype := _LITERAL_DTYPES.get(attribute.name):
                 value = np.array(helper.get_attribute_value(attribute), dtype)
                 attribute.CopyFrom(helper.make_attribute("value", numpy_helper.from_array(value)))
-        target.node.append(copy)
+
+    def add(self, target: GraphProto, source: NodeProto, names: _Names) -> NodeProto:
+        """A new flat node, which has only its number yet."""
+        copy: NodeProto = target.node.add(name=str(len(self.result.sources)))
+        # A graph in an attribute of an operator that takes none is part of no scope.
+        self.result.sources.append(self.places.get(id(source)) or self.result.sources[-1])
+        self.result.visible.append(names)
+        return copy
 
     def inline(
         self, call: NodeProto, function: FunctionProto, target: GraphProto, source: NodeProto
@@ -220,9 +221,8 @@ class _Flattener:
             self.node(node, target, names, bound)
         for name, output in results:
             if names[name] != output:  # it hands back one of its inputs, or one value twice
-                self.add(
-                    helper.make_node("Identity", [names[name]], [output]), target, source, names
-                )
+                identity = helper.make_node("Identity", [names[name]], [output])
+                self.add(target, source, names).MergeFrom(identity)
 
     def attributes(
         self, source: Iterable[AttributeProto], names: _Names, bound: _Attributes
@@ -256,7 +256,10 @@ class _Flattener:
         is_index_list = len(source.dims) == 1 and element in (TensorProto.INT32, TensorProto.INT64)
         limit = _MAX_HELD_INDICES if is_index_list else _MAX_HELD_ELEMENTS
         if math.prod(source.dims) <= limit and _is_plain(element):
-            target.CopyFrom(numpy_helper.from_array(self.model.data.read(source)))
+            value = self.model.data.read(source)  # this also shows a corrupt tensor by its name
+            if isinstance(source, SparseTensorProto) or uses_external_data(source):
+                source = numpy_helper.from_array(value)
+            target.CopyFrom(source)
         else:
             # A location that starts with "#" is onnx's mark for data that is held in memory.
             target.dims.extend(source.dims)

@@ -59,9 +59,17 @@ class Store:
         _write(self._relocated(model), path)
         return path
 
+    def file_of(self, model: LoadedModel) -> Path:
+        """A file that runtimes can load the model from: its own, if that stands alone."""
+        is_own = model.path and model.path.suffix == ".onnx" and str(model.path).isascii()
+        if model.path and is_own and model.path.is_file() and not model.data.files:
+            return model.path
+        return self.save(model.proto)
+
     def _relocated(self, model: ModelProto) -> ModelProto:
-        is_huge = sum(map(_inline_bytes, all_tensors(model))) > _INLINE_LIMIT
-        if not is_huge and not any(map(uses_external_data, all_tensors(model))):
+        tensors = list(all_tensors(model))
+        is_huge = sum(map(_inline_bytes, tensors)) > _INLINE_LIMIT
+        if not is_huge and not any(map(uses_external_data, tensors)):
             return model
         model = copy_of(model)
         for tensor in all_tensors(model):
@@ -169,8 +177,7 @@ def _move(source: Path, target: Path, like: Path) -> None:
 
 def files_of(model: LoadedModel) -> set[Path]:
     """The model's file and those of its external data."""
-    tensors = filter(uses_external_data, all_tensors(model.proto))
-    return {model.data.locate(t).file for t in tensors} | ({model.path} if model.path else set())
+    return {*model.data.files, *filter(None, [model.path])}
 
 
 def _check_output(output: Path, inputs: Iterable[Path]) -> None:

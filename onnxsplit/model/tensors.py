@@ -64,6 +64,11 @@ class DataFolder:
         self._model_path = model_path and model_path.absolute()
         self._files: dict[str, tuple[Path, int]] = {}
 
+    @property
+    def files(self) -> list[Path]:
+        """Those in which a tensor has been located. Loading a model locates all of its own."""
+        return [file for file, _ in self._files.values()]
+
     def locate(self, tensor: TensorProto) -> Extent:
         """Find an external tensor. Raises `InputError` if it is missing or out of bounds."""
         fields = {entry.key: as_text(entry.value) for entry in tensor.external_data}

@@ -1,9 +1,9 @@
 """Walk a model's graph, subgraphs and local functions."""
 
+import functools
 import graphlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from onnx import (
     FunctionProto,
@@ -11,9 +11,11 @@ from onnx import (
     ModelProto,
     NodeProto,
     TensorProto,
+    defs,
 )
 
 from ..operators import model_opsets, opset_versions
+from .schemas import schema_at
 from .text import as_text, placed
 
 
@@ -26,13 +28,17 @@ def node_label(node: NodeProto) -> str:
     return f"{op_type} (output '{as_text(output)}')" if output else op_type
 
 
-def subgraphs(node: NodeProto) -> Iterator[tuple[str, GraphProto]]:
+def subgraphs(node: NodeProto) -> list[tuple[str, GraphProto]]:
     """The graphs in a node's attributes, each with the attribute's name."""
-    for attribute in node.attribute:
-        if attribute.HasField("g"):
-            yield attribute.name, attribute.g
-        for graph in attribute.graphs:
-            yield attribute.name, graph
+    if not (node.domain or _may_hold_graphs(node.op_type)):
+        return []  # reading attributes is most of the time of a walk
+    return [(a.name, g) for a in node.attribute for g in ([a.g] if a.HasField("g") else a.graphs)]
+
+
+@functools.cache
+def _may_hold_graphs(op_type: str) -> bool:
+    schema = schema_at(as_text(op_type), defs.onnx_opset_version())
+    return not schema or any(a.type == a.type.GRAPH for a in schema.attributes.values())
 
 
 def nested_nodes(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
@@ -111,7 +117,7 @@ class Scope:
         """The version of the standard operators, or 0 if they are not imported."""
         return self.opsets.get("", 0)
 
-    @cached_property
+    @functools.cached_property
     def producers(self) -> dict[str, NodeProto | TensorProto | None]:
         """The node or initializer behind each name defined here, and None for an input."""
         found: dict[str, NodeProto | TensorProto | None] = dict.fromkeys(names_defined(self.body))

@@ -110,15 +110,21 @@ def _with_companion(lengths: Lengths, dim: str, others: Iterable[str]) -> Iterat
 
 
 def vary_lengths(
-    first: Lengths, works: Callable[[Lengths], bool], extra: Iterable[Lengths] = ()
+    first: Lengths,
+    works: Callable[[Lengths], bool],
+    extra: Iterable[Lengths] = (),
+    is_costly: bool = False,
 ) -> list[Lengths]:
     """The lengths that work, among `first` and variants in which each symbol has another length.
 
-    Each of `extra` is a change to `first` that is tried as well.
+    Each of `extra` is a change to `first` that is tried as well. If a run `is_costly`, two
+    lengths of each symbol are enough.
     """
     tried: list[Lengths] = []
     good: list[Lengths] = []
     for lengths in itertools.chain(_variants(first, good, tried), (first | e for e in extra)):
+        if is_costly and good and not unvaried(good):
+            break
         if lengths not in tried:
             tried.append(lengths)
             good += [lengths] * works(lengths)

@@ -7,8 +7,8 @@ import onnx
 from onnx import ModelProto, NodeProto, helper
 
 from ...analysis import Analysis
-from ...model import Store, copy_of, is_random, scopes
-from ...runtimes import plain_message
+from ...model import InputError, Store, copy_of, is_random, scopes
+from ...runtimes import OnnxRuntime, Target, plain_message
 from ..options import FixOptions
 from ..result import FixError, FixReport
 from .outputs import OutputComparison
@@ -31,15 +31,19 @@ def verify_model(
     fault = _checker_error(original, staged)
     if not fault:
         report.verified.insert(0, "onnx's full checker passes")
-    if not (report.changes or fault):
-        return staged
-    before = store.save(_seeded(original.model.proto))
-    if fault and fault != _checker_error(original, before):
-        raise _invalid("the result would not be valid", fault)
-    after = staged if not _unseeded(fixed) else store.save(_seeded(fixed))
-    comparison = OutputComparison(original, before, after, options, report, has_converted)
-    comparison.run()
-    if fault and not comparison.result_runs:
+    if report.changes:
+        needs_seeds = bool(_unseeded(original.model.proto))
+        before = (
+            store.save(_seeded(original.model.proto))
+            if needs_seeds
+            else store.file_of(original.model)
+        )
+        if fault and fault != _checker_error(original, before):
+            raise _invalid("the result would not be valid", fault)
+        after = store.save(_seeded(fixed)) if needs_seeds else staged
+        comparison = OutputComparison(original, before, after, options, report, has_converted)
+        comparison.run()
+    if fault and not (comparison.result_runs if report.changes else _runs(original, staged)):
         what = "it has a fault that fix does not repair, and onnxruntime did not run the result"
         raise _invalid(what, fault)
     if fault:  # published models that run well often break some rule of another operator
@@ -48,6 +52,14 @@ def verify_model(
             f"does, and the checker looks no further: {plain_message(fault)}"
         )
     return staged
+
+
+def _runs(analysis: Analysis, path: Path) -> bool:
+    try:
+        feeds = analysis.feeds(analysis.survey.best.lengths)
+    except InputError:
+        return False
+    return Target("onnxruntime", OnnxRuntime(), analysis.child).run(path, [feeds])[0].ran
 
 
 def _checker_error(analysis: Analysis, path: Path) -> str:
@@ -65,12 +77,12 @@ def _invalid(what: str, fault: str) -> FixError:
 
 
 def _seeded(model: ModelProto) -> ModelProto:
-    """The model, or a copy in which its random operators repeat themselves."""
-    if _unseeded(model):
-        model = copy_of(model)
-        for node in _unseeded(model):
-            seed = 1 if node.op_type == "Dropout" else 1.0
-            node.attribute.append(helper.make_attribute("seed", seed))
+    """A copy in which the random operators repeat themselves."""
+    model = copy_of(model)
+    for node in _unseeded(model):
+        node.attribute.append(
+            helper.make_attribute("seed", 1 if node.op_type == "Dropout" else 1.0)
+        )
     return model
 
 

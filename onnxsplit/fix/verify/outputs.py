@@ -15,6 +15,7 @@ from ..result import FixError, FixReport
 _CONVERTED = 1e-5  # the tolerance when other operators were converted
 _FUSED = (1e-4, 1e-3, 1e-2, 1e-1)  # steps for the rounding that optimisations bring
 _OTHER_ENGINE = 1e-3  # between a whole session and its nodes one by one
+_LARGE_BYTES = 2**25
 
 
 class _Sample(NamedTuple):
@@ -88,13 +89,17 @@ class OutputComparison:
         if self.options.static:
             works(first)
         else:
-            vary_lengths(first, works)
-        if samples and any(map(is_random, analysis.flat_nodes.values())):
+            vary_lengths(first, works, is_costly=self._is_large())
+        if 0 < len(samples) < len(causes) and any(map(is_random, analysis.flat_nodes.values())):
             # Each run moves the generators on, so both models must see the very same runs.
             fresh = baseline.run_afresh(self.original, [sample.feeds for sample in samples])
             return [s._replace(expected=r) for s, r in zip(samples, fresh, strict=True) if r.ran]
         self._obstacles += [f"{baseline.name} {causes[0]}"] * (not samples)
         return samples
+
+    def _is_large(self) -> bool:
+        files = self.original, *self.analysis.model.data.files
+        return sum(file.stat().st_size for file in files) > _LARGE_BYTES
 
     def _compare_in_onnxruntime(self, sample: _Sample, result: RunResult) -> str:
         """Say how the outputs were found to agree."""
