@@ -181,7 +181,6 @@ class _Flattener:
         return names
 
     def node(self, node: NodeProto, target: GraphProto, names: _Names, bound: _Attributes) -> None:
-        domain = "" if node.domain == "ai.onnx" else as_text(node.domain)
         function = self.callee(node) if self.functions else None
         copy = NodeProto() if function else self.add(target, node, names)
         copy.op_type = as_text(node.op_type)
