@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import NodeProto, TensorProto
 
-from ..model import Array, Dim, Shape, TensorType, attribute_value
+from ..model import Array, Dim, Shape, TensorType, attribute_value, optional_input
 from .cut import value_key
 
 _MAX_PARTIAL = 2**10
@@ -83,6 +83,10 @@ def follow_lengths(node: NodeProto, inputs: Sequence[Fact], inferred: TensorType
             return Fact.of_lengths(math.prod(dims))
         case "SequenceConstruct":
             return Fact.of_items(inputs, data.type.element)
+        case "SequenceEmpty":
+            return Fact.of_items([], inferred.element)
+        case "SequenceInsert" | "SequenceErase" if (items := _edited(node, inputs)) is not None:
+            return Fact.of_items(items, data.type.element)
         case "SequenceLength" if data.items is not None:
             return Fact.of_lengths(len(data.items))
         case "SequenceAt" if data.items is not None and inputs[1].value is not None:
@@ -93,6 +97,22 @@ def follow_lengths(node: NodeProto, inputs: Sequence[Fact], inferred: TensorType
     if (derived := _shape_from_lengths(node, inputs)) is not None:
         return Fact(inferred._replace(shape=derived))
     return Fact(inferred)
+
+
+def _edited(node: NodeProto, inputs: Sequence[Fact]) -> list[Fact] | None:
+    """The items after a SequenceInsert or SequenceErase, if its position is known."""
+    inserts, items = node.op_type == "SequenceInsert", inputs[0].items
+    if items is None or len(items) >= _MAX_PARTIAL:
+        return None
+    position = last = len(items) - (not inserts)
+    if optional_input(node, 1 + inserts):
+        if (value := inputs[1 + inserts].value) is None:
+            return None
+        position = int(value.item())
+    if not -len(items) <= position <= last:
+        return None
+    before, after = items[:position], items[position:]
+    return [*before, inputs[1], *after] if inserts else [*before, *after[1:]]
 
 
 def _moved_elements(node: NodeProto, inputs: Sequence[Fact]) -> Any:
