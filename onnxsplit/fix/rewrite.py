@@ -38,13 +38,13 @@ class Rewrite:
 
     A rewrite of one Split or Slice is tried on inputs that follow from the node. An output that it
     no longer makes must be empty, and only the readers of those may be edited too. Any other
-    rewrite brings its own `trial`.
+    rewrite brings its own `trials`.
     """
 
     edits: dict[NodeRecord, list[NodeProto]]
     message: str
     lapse: str = ""  # what failed before and no longer does; only a target can make this worth it
-    trial: Trial | None = None
+    trials: Sequence[Trial] | None = None
 
     @property
     def record(self) -> NodeRecord:

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 
 from onnx import ModelProto, NodeProto
 
-from ...analysis import value_key
+from ...analysis import NodeRecord, value_key
 from ...isolation import Child
 from ...model import build_anonymous_model
 from ...runtimes import OnnxRuntime, RunResult, SpecRuntime, Target
@@ -32,12 +32,16 @@ class AloneTrials:
 
     def fault(self, rewrite: Rewrite) -> str:
         """Why the rewrite cannot be accepted, or nothing."""
-        trial = rewrite.trial or trial_of(rewrite)
+        trials = [trial_of(rewrite)] if rewrite.trials is None else rewrite.trials
+        return next(filter(None, (self._fault(trial, rewrite.record) for trial in trials)), "")
+
+    def _fault(self, trial: Trial, record: NodeRecord) -> str:
         made = {name for node in trial.new for name in node.output}
         kept = [name for name in trial.outputs if name in made]
         dropped = [name for name in trial.outputs if name not in made]
-        opset = rewrite.record.scope.opset
+        opset = record.scope.opset
         old, names = _model(trial.old, trial, [*kept, *dropped], opset)
+        old.producer_name = record.uses[0].analysis.model.proto.producer_name  # for `unbind`
         new, _ = _model(trial.new, trial, kept, opset)
         samples = [{names[name]: value for name, value in f.items()} for f in trial.samples]
         fed = tuple(value_key(v, by_shape=True) for feeds in samples for v in feeds.values())
