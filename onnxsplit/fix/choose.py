@@ -9,6 +9,7 @@ from onnx import FunctionProto
 from ..analysis import Analysis, CallsDifferError, ExcerptTrials, NodeRecord, UnboundError
 from ..check import Baseline
 from ..model import Names, Place
+from ..operators import OPERATORS, is_op
 from ..runtimes import Judgement, Target
 from .forms import FORMS
 from .options import FixOptions
@@ -56,7 +57,7 @@ class Chooser:
     def choose_all(self, op_types: Sequence[str]) -> None:
         """A node that another's rewrite edits waits for the next pass."""
         records, taken = (
-            [r for r in self.analysis.ours if r.node.op_type in op_types],
+            [r for r in self.analysis.records if r.node.op_type in op_types],
             set[NodeRecord](),
         )
         for done, record in enumerate(records):
@@ -85,7 +86,8 @@ class Chooser:
 
     def _choose(self, record: NodeRecord, taken: set[NodeRecord]) -> Rewrite | None:
         reasons = set(reasons_to_rewrite(record, self.analysis, self.options, self.baseline))
-        if self.search and record.is_reachable and not self.search.choice_at(record.place):
+        is_tried = record.is_reachable and is_op(record.node, *OPERATORS)
+        if self.search and is_tried and not self.search.choice_at(record.place):
             found = self._choose_for_targets(record, reasons, self.search)
             if found is not None or not reasons:
                 return found if found and taken.isdisjoint(found.edits) else None
@@ -139,7 +141,7 @@ class Chooser:
             try:
                 is_allowed = form.plain or "plain" not in reasons
                 for number, rewrite in enumerate(form.propose(task) if is_allowed else ()):
-                    if self.options.to_slice and any(n.op_type == "Split" for n in rewrite.nodes):
+                    if "to-slice" in reasons and any(n.op_type == "Split" for n in rewrite.nodes):
                         continue
                     if rewrite.lapse and "target" not in reasons:
                         continue

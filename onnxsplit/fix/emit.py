@@ -126,6 +126,11 @@ class Emitter:
         """
         return self.node("Reshape", [self.tensor(0), self.tensor(self.arithmetic("Add", error, 1))])
 
+    def checked_positive(self, length: Index) -> str:
+        """A 0 of shape (1,), which fails if the length is 0."""
+        is_empty = self.node("Equal", [self.tensor(length), self.tensor(0)])
+        return self.checked_zero(self.as_int64(is_empty, TensorProto.BOOL))
+
     def cut(self, data: str, axis: int, start: Index, end: Index, output: str = "") -> str:
         bounds = {"starts": self.vector([start]), "ends": self.vector([end]), "axes": [axis]}
         return self.slice(data, bounds, output)
@@ -165,6 +170,11 @@ class Emitter:
             self.node("Squeeze", [data], [output], axes=[axis])
         else:
             self.node("Squeeze", [data, self.tensor(axis)], [output])
+
+    def unsqueeze(self, data: str, axis: int) -> str:
+        if "axes" in defs.get_schema("Unsqueeze", self.opset).attributes:
+            return self.node("Unsqueeze", [data], axes=[axis])
+        return self.node("Unsqueeze", [data, self.tensor(axis)])
 
     def take(self, old: NodeProto | None = None, outputs: Iterable[str] = ()) -> list[NodeProto]:
         """Hand over the nodes so far. Those that make `outputs` are the heirs of `old`."""

@@ -10,6 +10,8 @@ from ..check import Baseline
 from ..model import copy_of, counted, listing, replace_nodes, scopes, separate_calls, sort_nodes
 from .choose import Chooser, TargetSearch
 from .declarations import correct_wrong_shapes, forget_doubtful_lengths
+from .emit import allows
+from .forms import SEQUENCE_MAKERS
 from .opsets import move_opset
 from .options import FixOptions
 from .result import Change, FixError, FixReport
@@ -70,7 +72,7 @@ class Pipeline:
         self._correct_shapes(with_run=True)
         if options.static:
             self._make_static()
-        left_alone, move = self._rewrite("SplitToSequence"), None
+        left_alone, move = self._remove_sequences(), None
         if options.opset and any(s.opset not in (0, options.opset) for s in scopes(proto)):
             move_opset(self, options.opset)
             move = self.report.changes[-1]
@@ -113,6 +115,14 @@ class Pipeline:
             raise FixError(f"function {functions[0].name}: its calls cannot be told apart")
         copies = listing([function.name for function in proto.functions[before:]])
         self.note(f"calls that pass other attributes now have their own function: {copies}")
+
+    def _remove_sequences(self) -> list[str]:
+        """Other sequences go with a SplitToSequence, or where the options ask for plain nodes."""
+        options = self.options
+        has_ours = any(record.node.op_type == "SplitToSequence" for record in self.analysis.ours)
+        is_lacking = options.opset and not allows(options.opset, "SplitToSequence", 1)
+        is_wanted = has_ours or is_lacking or options.plain or self._search
+        return self._rewrite(*SEQUENCE_MAKERS) if is_wanted else []
 
     def _rewrite(self, *op_types: str) -> list[str]:
         """A rewrite can reveal a length further on, so go again: a second fix must find nothing."""

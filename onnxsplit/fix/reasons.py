@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis, NodeRecord, form_faults, weigh
 from ..check import Baseline
 from ..model import attribute_value, has_references, optional_input
-from ..operators import is_op
+from ..operators import OPERATORS, is_op
 from ..runtimes import FAILING_VERDICTS
 from .emit import allows, portable_axis
 from .forms.empty_parts import droppable_outputs
@@ -20,6 +20,11 @@ def reasons_to_rewrite(
 ) -> Iterator[Reason]:
     """All but a target's, which takes a run on that target."""
     node, opset = record.node, record.scope.opset
+    if not is_op(node, *OPERATORS):
+        facts = map(record.output_fact, range(len(node.output)))
+        if record.is_reachable and any(fact.type.is_sequence for fact in facts):
+            yield "sequence"
+        return
     if node.op_type == "Split" and options.to_slice:
         yield "to-slice"
     if has_references(node) and not record.is_reachable:

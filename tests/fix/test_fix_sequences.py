@@ -97,14 +97,11 @@ def test_readers_of_one_part_and_readers_in_a_subgraph():
 @pytest.mark.parametrize(
     ("graph", "reason"),
     [
-        ("(float[6] x) => (seq(float) s) { s = SplitToSequence(x) }", "goes to an output"),
+        ("(float[6] x) => (seq(float[1]) s) { s = SplitToSequence(x) }", "goes to an output"),
         (
-            "(float[6] x) => (int64 n) { s = SplitToSequence(x)  n = SequenceLength(s) }",
-            "goes to SequenceLength",
-        ),
-        (
-            "(float[6] x, int64 i) => (float[1] y) { s = SplitToSequence(x) y = SequenceAt(s, i) }",
-            "not constant",
+            """(float[n] x) => (float[?] y) { s = SplitToSequence(x)  t = SequenceErase(s)
+                y = ConcatFromSequence <axis=0> (t) }""",
+            "its length is not fixed",
         ),
     ],
 )
@@ -146,7 +143,7 @@ def test_a_split_of_1_with_keepdims_0_has_two_meanings_unless_pytorch_wrote_it()
     assert "onnxruntime drops" in result.warnings[0]
     model.producer_name = "pytorch"
     model, changes = fixed(model)
-    assert "corrected the stated shape of first, last" in changes[-1].message
+    assert "corrected the stated shape of first, last" in changes[0].message
     x = numbered(2, 3)
     assert_outputs(model, [x[:, 0], x[:, -1]], x=x)
 

@@ -10,6 +10,7 @@ from . import (
     split_in_form,
     whole_input,
 )
+from .sequences import lists, removal, repairs
 
 FORMS = {
     "Split": [
@@ -34,5 +35,13 @@ FORMS = {
         Form("computed indices", slice_by_arithmetic.gathered),
         Form("the same bounds", slice_in_form.as_last_resort),
     ],
-    "SplitToSequence": [],
+    "SplitToSequence": [
+        Form("plain sizes", repairs.with_plain_sizes),
+        Form("one Split", removal.as_one_split),
+        Form("no Split", removal.without_a_split),
+        Form("no split input", repairs.as_unbind),
+    ],
+    "SequenceConstruct": [Form("no list", lists.without_the_list)],
+    "SequenceEmpty": [Form("no list", lists.without_the_list)],
 }
+SEQUENCE_MAKERS = [op_type for op_type in FORMS if op_type not in ("Split", "Slice")]

@@ -1,0 +1,104 @@
+"""Trials of a sequence's readers. Each gets its own, since one that fails would hide the others."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+from onnx import NodeProto, TensorProto
+
+from ....analysis import NodeRecord
+from ....model import Array, TensorType, attribute_value, numpy_dtype
+from ....operators import is_op
+from ....samples import Feeds, generate
+from ...rewrite import Trial
+from ...verify.trial_inputs import node_trial
+from .readers import EDITORS, fixed_position, has_position, position_input
+
+_Edits = Mapping[NodeRecord, list[NodeProto]]
+_USUAL_COUNT, _MAX_COUNT = 3, 2**12
+
+
+def reader_trials(edits: _Edits) -> Iterator[Trial]:
+    """For a SplitToSequence, which is the first to be edited, and its readers."""
+    record, *readers = edits
+    count = len(record.fact(1).items or ()) or record.type(1).length(0)
+    if any(record.node.output[0] in node.output for node in edits[record]):
+        yield replace(node_trial(record, count or _USUAL_COUNT), new=edits[record])
+    for group in _groups(readers):
+        reach = max(_USUAL_COUNT, *(abs(fixed_position(reader) or 0) + 1 for reader in group))
+        base = replace(node_trial(record, count or min(reach, _MAX_COUNT)), new=edits[record])
+        yield _with_readers(base, group, edits, len(record.cut().sizes or ()) or count or reach)
+
+
+def list_trials(edits: _Edits, sources: Mapping[NodeRecord, NodeRecord]) -> Iterator[Trial]:
+    """For a list, its edits and their readers. `sources` has the maker of what each one reads."""
+    by_maker = defaultdict(list)
+    for reader, maker in sources.items():
+        by_maker[maker].append(reader)
+    for maker, readers in by_maker.items():
+        for group in _groups(readers):
+            chain = [maker]
+            while chain[-1] in sources:
+                chain.append(sources[chain[-1]])
+            base = _list_trial(chain[::-1], group[0])
+            yield _with_readers(replace(base, new=edits[maker]), group, edits, len(base.inputs))
+
+
+def _groups(readers: Iterable[NodeRecord]) -> Iterable[list[NodeRecord]]:
+    """Constant positions in one scope can be tried together."""
+    groups: dict[Hashable, list[NodeRecord]] = defaultdict(list)
+    for reader in (r for r in readers if not is_op(r.node, "Identity", *EDITORS)):
+        groups[reader if fixed_position(reader) is None else reader.scope].append(reader)
+    return groups.values()
+
+
+def _list_trial(chain: Sequence[NodeRecord], reader: NodeRecord) -> Trial:
+    """Items that are alike, that are empty, and that differ along the axis of a join."""
+    first, *editors = chain
+    old, constants = [first.bound()], dict[str, Array]()
+    for editor in editors:
+        old.append(_reading(old[-1].output[0], editor, constants))
+    inserted = (e.node.input[1] for e in editors if is_op(e.node, "SequenceInsert"))
+    names = list(dict.fromkeys([*first.node.input, *inserted]))
+    if is_op(first.node, "SequenceEmpty"):
+        old[0].ClearField("attribute")  # the items are floats here
+    axis = attribute_value(reader.bound(), "axis", 0)
+    ranks = [r.type(1).rank for r in editors if is_op(r.node, "SequenceInsert")]
+    ranks += [first.type(i).rank for i in range(len(first.node.input))]
+    rank = next((rank for rank in ranks if rank is not None), abs(axis) + 1)
+    samples: list[Feeds] = [{}, {}, {}]
+    for number, name in enumerate(names):
+        ragged = [number % 3 if i in (axis, axis + rank) else 2 for i in range(rank)]
+        for feeds, shape in zip(samples, ([2] * rank, [0] * rank, ragged), strict=True):
+            feeds[name] = np.asarray(generate(TensorProto.FLOAT, shape, "numbered") + 1000 * number)
+    is_stacked = is_op(reader.node, "SequenceAt") and fixed_position(reader) is None
+    inputs = dict.fromkeys(names, TensorType(TensorProto.FLOAT, (None,) * rank))
+    return Trial(old, [], inputs, [], samples[:2] if is_stacked else samples, constants)
+
+
+def _with_readers(base: Trial, group: Sequence[NodeRecord], edits: _Edits, count: int) -> Trial:
+    """A position that is computed is fed: inside, at both ends, and past them."""
+    constants, inputs, samples = dict(base.constants), dict(base.inputs), base.samples
+    sequence, (first, *_) = base.old[-1].output[0], group
+    old = [*base.old, *(_reading(sequence, reader, constants) for reader in group)]
+    if has_position(first) and fixed_position(first) is None:
+        name, kind = first.node.input[1], first.type(1)
+        shape = (1,) * (kind.rank or 0)
+        inputs[name] = TensorType(kind.element or TensorProto.INT64, shape)
+        positions = sorted({0, 1, -1, count - 1, count, -count, -count - 1})
+        values = [np.full(shape, p, numpy_dtype(inputs[name].element)) for p in positions]
+        samples = [{**feeds, name: value} for feeds, value in product(samples, values)]
+    new = [*base.new, *(node for reader in group for node in edits[reader])]
+    return Trial(old, new, inputs, [reader.node.output[0] for reader in group], samples, constants)
+
+
+def _reading(sequence: str, reader: NodeRecord, constants: dict[str, Array]) -> NodeProto:
+    """The reader, straight on the sequence. A constant position is added to `constants`."""
+    node = reader.bound()
+    node.input[0] = sequence
+    if (position := fixed_position(reader)) is not None:
+        node.input[position_input(node)] = name = f"position {position}"
+        constants[name] = np.array(position)
+    return node
