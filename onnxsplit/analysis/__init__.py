@@ -5,6 +5,7 @@ from .cut import Cut, Range, value_key
 from .excerpt_trials import ExcerptTrials
 from .facts import Fact
 from .form_faults import Fault, fault_of, form_faults
+from .inference import Facts, infer_nodes
 from .records import CallsDifferError, NodeRecord, UnboundError, Use
 from .stated_shapes import StatedShape, frozen_bounds, stated_shapes, wrong_stated_shapes
 from .target_verdicts import node_verdicts
@@ -17,6 +18,7 @@ __all__ = [
     "Cut",
     "ExcerptTrials",
     "Fact",
+    "Facts",
     "Fault",
     "ModelTrial",
     "NodeRecord",
@@ -30,6 +32,7 @@ __all__ = [
     "fault_of",
     "form_faults",
     "frozen_bounds",
+    "infer_nodes",
     "model_samples",
     "node_verdicts",
     "stated_shapes",

@@ -16,10 +16,12 @@ from onnx.external_data_helper import uses_external_data
 
 from .._core import run_node
 from ..model import (
+    DataFolder,
     Dim,
     FlatModel,
     TensorType,
     attribute_value,
+    build_model,
     is_random,
     numpy_dtype,
     schema_at,
@@ -51,6 +53,14 @@ def infer_without_onnx(flat: FlatModel) -> tuple[Facts, Facts]:
     """What follows from constants, stated shapes and our own rules. This cannot crash."""
     certain, believed = (_Inference(flat, None, {}, frozenset(), b).run() for b in (False, True))
     return certain, believed
+
+
+def infer_nodes(nodes: Sequence[NodeProto], opset: int, facts: Facts) -> None:
+    """Add to `facts` what is certain of the outputs of loose nodes, whose names are unique."""
+    flat = FlatModel(build_model([], {}, [], opset), DataFolder(None))
+    inference = _Inference(flat, Kernels(flat, exact_opset=True), {}, frozenset(), believes=False)
+    inference.facts = facts
+    inference.graph(GraphProto(node=nodes), [])
 
 
 def cut_by(dim: Dim) -> tuple[int, str] | None:
