@@ -66,6 +66,8 @@ class Kernels:
 
     def _run_on(self, runtime: Runtime, node: NodeProto, inputs: list[Any]) -> list[Any]:
         is_flattening = is_op(node, "Softmax", "LogSoftmax", "Hardmax")
+        if attribute_value(node, "broadcast") and not isinstance(runtime, OnnxRuntime):
+            inputs = _aligned(inputs, attribute_value(node, "axis"))
         if isinstance(runtime, OnnxRuntime) or not is_flattening:
             return self._call(runtime, node, inputs)
         if self._opsets[""] >= _SOFTMAX_PER_AXIS:
@@ -96,6 +98,14 @@ class Kernels:
             raise UnsupportedError(session)
         results = iter(session({f"x{i}": v for i, v in enumerate(inputs) if v is not None}) or ())
         return [_as_value(next(results)) if name else None for name in node.output]
+
+
+def _aligned(inputs: list[Any], axis: int | None) -> list[Any]:
+    """Before opset 7, `axis` placed the second input in the first. The reference ignores it."""
+    if axis is None:
+        return inputs
+    first, second = inputs
+    return [first, second.reshape(second.shape + (1,) * len(first.shape[axis:][second.ndim :]))]
 
 
 def _type_of(value: Any, inputs: list[Any]) -> TensorType:
