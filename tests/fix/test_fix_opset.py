@@ -1,6 +1,9 @@
 """Moving a model to another opset."""
 
+import shlex
+
 import numpy as np
+import onnx
 import pytest
 from fix_helpers import (
     assert_outputs,
@@ -16,6 +19,7 @@ from fix_helpers import (
 from onnx import helper
 
 from onnxsplit import FixError, fix_model
+from onnxsplit.cli import main
 
 ATTENTION = """(float[batch, tokens, 6] x) => (float[?, ?] y, int64[1] length)
     <int64[1] last = {2}, int64[2] rows = {-1, 2}> {
@@ -45,7 +49,7 @@ def test_other_operators_move_too(opset):
         np.testing.assert_allclose(actual, expected, rtol=1e-5)
 
 
-def test_moving_up_adds_the_converter_s_nodes_under_free_names():
+def test_moving_up_adds_nodes_under_free_names():
     graph = """(float[2, 3, 4] x) => (float[2, 3, 4] y, float[2, 1, 4] in0) {
         y = Softmax <axis=1> (x)
         in0 = ReduceSum <axes=[1]> (y) }"""
@@ -100,14 +104,7 @@ def test_a_slice_in_the_wrong_form_is_repaired():
 @pytest.mark.parametrize(
     ("nodes", "opset", "message"),
     [
-        ("t = Mish(x)  y = Mish(t)", 17, r"Mish \(output 't'\) and 1 more: .* does not exist"),
-        ("y = Softmax <axis=0> (x)", 11, "Softmax .* axis 0"),
-        ("y = Hardmax(x)", 11, "Hardmax .* onnx's converter says: No Adapter"),
-        (
-            "s = NonZero(x)  t = Shape(s)  y = Reshape <allowzero=1> (x, t)",
-            13,
-            "Reshape .* allowzero",
-        ),
+        ("t = Trilu(x)  y = Trilu(t)", 13, r"Trilu \(output 't'\) and 1 more: .* does not exist"),
         ("t = Cast <to=16> (x)  u = Identity(t)  y = Cast <to=1> (u)", 12, "Cast"),
     ],
 )
@@ -158,7 +155,7 @@ def test_the_ir_version_keeps_what_the_model_uses(graph, functions, ir_version):
     assert model.ir_version == ir_version
 
 
-def test_the_converter_s_nodes_do_not_freeze_a_stated_shape():
+def test_new_nodes_do_not_freeze_a_stated_shape():
     graph = """(float[n, 2, 3] x) => (float[?, 2, 3] y) <float[2, 2, 3] twice> {
         twice = Concat <axis=0> (x, x)
         y = Softmax <axis=1> (twice) }"""
@@ -180,3 +177,56 @@ def test_a_function_moves_to_the_opset_that_its_model_has():
     model = model_of(13, "(float[6] x) => (float[3] y) { y = local.f(x) }", [function])
     model.opset_import[0].version = 18
     assert str(fixed(model, opset=18).changes[-1]) == "model: opset of its functions -> 18"
+
+
+def test_weights_stay_constants_when_a_model_leaves_ir_3():
+    graph = """(float[1, 2] x, float[2, 2] w) => (float[1, 2] y) <float[2, 2] w = {1, 2, 3, 4}>
+        { y = MatMul(x, w) }"""
+    model, _ = fixed(model_of(8, graph, ir_version=3), opset=13)
+    assert [value.name for value in model.graph.input] == ["x"]
+    assert_outputs(model, [np.float32([[3, 4]])], x=numbered(1, 2))
+    overridable, _ = fixed(model_of(9, graph, ir_version=4), opset=13)
+    assert [value.name for value in overridable.graph.input] == ["x", "w"]
+
+
+def test_a_node_moves_in_a_branch_of_a_function_whose_calls_differ():
+    function = """f <k> (x, c) => (y) { y = If(c) <
+        then_branch = t () => (float[?, ?, ?] a) { a = Softmax <axis: int = @k> (x) },
+        else_branch = e () => (float[?, ?, ?] b) { b = Neg(x) }> }"""
+    graph = """(float[n, 3, 4] x, bool c) => (float[n, 3, 4] y)
+        { t = local.f <k=1> (x, c)  y = local.f <k=0> (t, c) }"""
+    original, feeds = model_of(11, graph, [function]), {"x": numbered(2, 3, 4), "c": np.array(True)}
+    model, _ = fixed(original, opset=13)
+    np.testing.assert_allclose(run(model, **feeds)[0], run(original, **feeds)[0], rtol=1e-5)
+
+
+ALLOWZERO = """(float[batch, 6] x, float[n] z) => (float[?, ?] y) <int64[1] rest = {{-1}}>
+    {{ {}  s = Concat <axis=0> (first, rest)  y = Reshape <allowzero=1> ({}, s) }}"""
+
+
+def test_the_advised_static_command_gets_past_allowzero(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    original = model_of(18, ALLOWZERO.format("first = Shape <end=1> (x)", "x"))
+    onnx.save(original, "my model.onnx")
+    with pytest.raises(FixError, match="allowzero") as refusal:
+        fix_model("my model.onnx", opset=13)
+    command = shlex.split(str(refusal.value).partition(": onnxsplit ")[2])
+    assert "--static" in command
+    assert main(command) == 0
+    assert onnx.load("fixed.onnx").opset_import[0].version == 13
+
+
+def test_static_is_not_advised_where_it_would_not_help():
+    model = model_of(
+        18,
+        ALLOWZERO.format("t = NonZero(x)  first = Shape <start=1> (t)  u = Cast <to=1> (t)", "u"),
+    )
+    with pytest.raises(FixError, match="allowzero") as refusal:
+        fix_model(model, opset=13)
+    assert "--static" not in str(refusal.value)
+
+
+def test_data_that_is_always_empty_gets_past_allowzero():
+    graph = """(float[2, 0] x) => (float[0, 5] y) <int64[2] s = {0, 5}>
+        { y = Reshape <allowzero=1> (x, s) }"""
+    assert_outputs(fixed(model_of(18, graph), opset=13).model, [numbered(0, 5)], x=numbered(2, 0))

@@ -1,13 +1,18 @@
-"""Move every node that is not ours, and then stamp the model."""
+"""Move every node that is not ours: plan, try each conversion alone, edit, and stamp the model."""
 
+import shlex
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...analysis import CallsDifferError, UnboundError
-from ...model import Names, counted, listing
-from ...operators import is_op, model_opsets
+from ...analysis import Analysis
+from ...model import Names, copy_of, counted, listing
+from ...operators import model_opsets
 from ..result import FixError
-from .convert import Converter
+from ..static import pin_inputs
+from ..verify.conversions import ConversionTrials
+from .draft import NeedsLengthsError
+from .plan import MovePlan
 from .stamp import set_opset
 
 if TYPE_CHECKING:
@@ -15,40 +20,71 @@ if TYPE_CHECKING:
 
 
 def move_opset(pipeline: "Pipeline", opset: int) -> None:
+    """Raises `FixError` with every node that blocks the move."""
+    while (plan := MovePlan(pipeline.analysis, opset)).shared:
+        pipeline.separate(list(plan.shared.values()))
+    if not plan.refusals:
+        _try_alone(plan, pipeline, opset)
+    if plan.refusals:
+        raise _refusal(plan, pipeline.analysis, opset)
     proto = pipeline.model.proto
-    converter = Converter(pipeline.analysis.child, Names.of(proto), opset)
-    rewrites, problems, shared = [], dict[tuple[str, str], list[str]](), {}
-    for record in pipeline.analysis.records:
-        try:
-            if not is_op(record.node, "Split", "Slice") and (rewrite := converter.plan(record)):
-                rewrites.append(rewrite)
-        except CallsDifferError as error:
-            shared[id(error.function)] = error.function
-        except (FixError, UnboundError) as error:
-            problems.setdefault((record.node.op_type, str(error)), []).append(record.label)
-    if shared:
-        pipeline.separate(list(shared.values()))
-        return move_opset(pipeline, opset)
-    if problems:
-        raise FixError(
-            *(
-                f"{label}{f' and {len(alike)} more' * bool(alike)}: "
-                f"cannot move to opset {opset}: {cause}"
-                for (_, cause), (label, *alike) in problems.items()
-            )
-        )
+    names = Names.of(proto)
+    rewrites = [rewrite for each in plan.conversions for rewrite in each.rewrites(names, opset)]
     converted = Counter(rewrite.record.node.op_type for rewrite in rewrites)
-    pipeline.apply(rewrites)
-    pipeline.has_converted = bool(converted)
     old, ir_version = model_opsets(proto).get(""), proto.ir_version
-    message = (
-        f"opset of its functions -> {opset}" if old in (opset, None) else f"opset {old} -> {opset}"
-    )
-    if converted:
-        message += (
-            f"; converted {counted(converted.total(), 'other node')} ({listing(sorted(converted))})"
-        )
+    pipeline.apply(rewrites)
+    pipeline.has_converted = bool(plan.conversions)
     set_opset(proto, opset)
+    parts = [f"opset {'of its functions' if old in (opset, None) else old} -> {opset}"]
+    if converted:
+        others = counted(converted.total(), "other node")
+        parts.append(f"converted {others} ({listing(sorted(converted))})")
     if proto.ir_version != ir_version:
-        message += f"; IR version {ir_version} -> {proto.ir_version}"
-    pipeline.note(message)
+        parts.append(f"IR version {ir_version} -> {proto.ir_version}")
+    pipeline.note("; ".join(parts))
+
+
+def _try_alone(plan: MovePlan, pipeline: "Pipeline", opset: int) -> None:
+    trials, tried = ConversionTrials(pipeline.analysis.child, opset), 0
+    for each in plan.conversions:
+        trial = trials.run(each.lone, each.nodes, insist=each.is_rewritten)
+        if trial.fault:
+            plan.refuse(each, FixError(trial.fault))
+        elif trial.has_run:
+            tried += len(each.records)
+        elif each.is_rewritten:
+            cause = "its new form cannot be tried, since nothing here runs it on any test input"
+            plan.refuse(each, FixError(cause))
+        if trial.lacks_kernel:
+            label = each.records[0].label
+            pipeline.report.warnings.append(f"{label}: at opset {opset}, {trial.lacks_kernel}")
+    if tried:
+        nodes = counted(tried, "other node")
+        pipeline.report.verified.append(f"the same outputs at both opsets, for {nodes} run alone")
+
+
+def _refusal(plan: MovePlan, analysis: Analysis, opset: int) -> FixError:
+    labels: dict[tuple[str, str], list[str]] = {}
+    for record, cause in plan.refusals:
+        labels.setdefault((record.node.op_type, str(cause)), []).append(record.label)
+    problems = [
+        f"{label}{f' and {len(alike)} more' * bool(alike)}: cannot move to opset {opset}: {cause}"
+        for (_, cause), (label, *alike) in labels.items()
+    ]
+    if all(isinstance(cause, NeedsLengthsError) for _, cause in plan.refusals):
+        problems[-1] += _static_advice(analysis, opset)
+    return FixError(*problems)
+
+
+def _static_advice(analysis: Analysis, opset: int) -> str:
+    """The command with which every node moves, if there is one."""
+    lengths = analysis.survey.lengths
+    pinned = replace(analysis.model, proto=copy_of(analysis.model.proto))
+    if not pin_inputs(pinned.proto, lengths):
+        return ""
+    if MovePlan(Analysis(pinned, analysis.child, earlier=analysis), opset).refusals:
+        return ""
+    path = str(analysis.model.path or "model.onnx")
+    words = ["onnxsplit", "fix", path, "-o", "fixed.onnx", "--opset", str(opset), "--static"]
+    words += [word for dim, n in lengths.items() for word in ("--dim", f"{dim}={n.value}")]
+    return f". It moves with fixed lengths, such as these: {shlex.join(words)}"

@@ -26,7 +26,18 @@ def set_opset(model: ModelProto, opset: int) -> None:
     if moves_down and model.ir_version <= onnx.IR_VERSION:
         model.ir_version = min(model.ir_version, max(_versions_needed(model)))
     needed = helper.find_min_ir_version_for([helper.make_opsetid("", opset)], ignore_unknown=True)
+    if model.ir_version < _OLDEST_IR <= needed:
+        _drop_weights_from_inputs(model)
     model.ir_version = max(model.ir_version, needed)
+
+
+def _drop_weights_from_inputs(model: ModelProto) -> None:
+    """They were constants, and would turn into defaults that no runtime may fold."""
+    for graph in [s.body for s in scopes(model) if isinstance(s.body, GraphProto)]:
+        weights = {tensor.name for tensor in graph.initializer}
+        for index in reversed(range(len(graph.input))):
+            if graph.input[index].name in weights:
+                del graph.input[index]
 
 
 def _versions_needed(model: ModelProto) -> Iterator[int]:

@@ -1,0 +1,1 @@
+"""The exact equivalents for the steps of `changelog.py`, by family of operators."""
