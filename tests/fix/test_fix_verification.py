@@ -245,7 +245,7 @@ def test_sequences_and_optionals_are_generated_at_several_lengths(kind, reader):
         {reader}  a, b = Split <axis=1, num_outputs=2> (y) }}"""
     result = fix_model(model_of(18, graph), to_slice=True)
     assert result.warnings == []
-    assert result.verified[-1].endswith("at n=32/33/64")
+    assert result.verified[-1].endswith(" n=32/33/64")
 
 
 def test_sizes_that_are_an_input_get_valid_values():
