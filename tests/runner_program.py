@@ -40,6 +40,11 @@ def leave(status, *words):
     sys.exit(int(status))
 
 
+def refuse(op_type, model):
+    if f'"{chr(len(op_type))}{op_type}'.encode() in Path(model).read_bytes():  # field 4 of a node
+        leave(1, "unknown operator", op_type)
+
+
 def record(file, *words):
     with Path(file).open("a") as log:
         print(words, file=log)
@@ -61,6 +66,7 @@ ACTIONS = {
     "echo": echo,
     "write": write,
     "exit": leave,
+    "refuse": refuse,
     "record": record,
     "spawn": spawn,
     "fault": lambda model: os._exit(0xC0000005 - 2**32) if os.name == "nt" else os.abort(),

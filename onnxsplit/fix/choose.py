@@ -33,7 +33,7 @@ class TargetSearch:
     banned: set[Choice] = field(default_factory=set)
     verdicts: dict[Hashable, Judgement] = field(default_factory=dict)
     choices: dict[tuple[tuple[str, ...], str], Choice] = field(default_factory=dict)  # by output
-    unresolved: dict[str, str] = field(default_factory=dict)  # what no form cured, by label
+    unresolved: dict[Place, str] = field(default_factory=dict)  # what no form cured
 
     def choice_at(self, place: Place) -> Choice | None:
         found = (self.choices.get((place.scope.path, name)) for name in place.node.output)
@@ -120,7 +120,7 @@ class Chooser:
                     search.choices.update(((edited.scope.path, name), choice) for name in outputs)
                 return rewrite
         if fault:
-            search.unresolved[record.label] = fault
+            search.unresolved[record.place] = fault
         return None
 
     def _target_fault(self, record: NodeRecord, rewrite: Rewrite | None) -> str:

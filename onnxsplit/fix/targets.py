@@ -51,7 +51,7 @@ def fix_for_targets(
         search.unresolved.clear()
         pipeline = attempt(search)
     assert setback is not None
-    raise FixError(*_problems(setback.target, setback.trial, search))
+    raise FixError(*_problems(setback.target, setback.trial, search, pipeline.original))
 
 
 def _try_on_all(
@@ -90,7 +90,9 @@ def _verified(target: Target, trial: ModelTrial, pipeline: Pipeline) -> str:
     return f"the same outputs, but for rounding, on {target.title}{at_lengths(trial.lengths)}"
 
 
-def _problems(target: Target, trial: ModelTrial, search: TargetSearch) -> list[str]:
+def _problems(
+    target: Target, trial: ModelTrial, search: TargetSearch, original: Analysis
+) -> list[str]:
     detail = trial.judgement.detail.rstrip(".")
     if not trial.judgement.is_fault:
         cause = f"there is nothing to compare with: {detail}; --input or --dim may help"
@@ -98,10 +100,18 @@ def _problems(target: Target, trial: ModelTrial, search: TargetSearch) -> list[s
     action = "gives other outputs" if trial.judgement.mismatch else "fails"
     problem = f"model: {target.title} still {action}{at_lengths(trial.lengths)} ({detail})"
     if trial.culprit:
-        problem += f"; the first node at fault is {trial.culprit.label}"
-    nodes = [
-        f"{label}: no form of it is right on {why}" for label, why in search.unresolved.items()
-    ]
+        problem += f"; the first node at fault is {_original_label(trial.culprit, original)}"
+    uncured = {_original_label(place, original): why for place, why in search.unresolved.items()}
+    nodes = [f"{label}: no form of it is right on {why}" for label, why in uncured.items()]
     if hidden := len(nodes[_UNRESOLVED_SHOWN:]):
         nodes[_UNRESOLVED_SHOWN:] = [f"model: the same holds for {counted(hidden, 'more node')}"]
     return [problem, *nodes]
+
+
+def _original_label(place: Place, original: Analysis) -> str:
+    """The user never sees the attempt that failed, nor the names of the nodes that it added."""
+    outputs = set(filter(None, place.node.output))
+    for record in original.records:
+        if record.scope.path == place.scope.path and not outputs.isdisjoint(record.node.output):
+            return record.label
+    return place.label

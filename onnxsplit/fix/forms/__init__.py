@@ -30,9 +30,8 @@ FORMS = {
         Form("no node", whole_input.for_slice),
         Form("bounds in range", slice_in_range.as_one_node, plain=False),
         Form("one node for each axis", slice_in_range.axis_by_axis),
-        Form("listed indices", slice_by_arithmetic.listed),
         Form("clamped bounds", slice_by_arithmetic.clamped),
-        Form("computed indices", slice_by_arithmetic.gathered),
+        Form("gathers", slice_by_arithmetic.gathered),
         Form("the same bounds", slice_in_form.as_last_resort),
     ],
     "SplitToSequence": [

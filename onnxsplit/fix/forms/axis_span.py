@@ -10,6 +10,7 @@ from ..emit import Emitter, Index
 from ..result import DeclinedError
 
 _BEYOND_ANY_LENGTH = 2**62
+_MAX_LISTED_INDICES = 2**16
 _RANGE_OPSET, _INTEGER_MIN_OPSET = 11, 12
 
 
@@ -34,8 +35,14 @@ class AxisSpan:
         return emit.slice(self.data, bounds | {"axes": [self.axis], "steps": [self.step]}, output)
 
     def as_gather(self, output: str) -> str:
-        """A Range from 0 by 1, scaled: onnxruntime's optimiser makes a backward one empty."""
+        """Constant indices where they are known. Else a Range from 0 by 1 that is then scaled,
+        since onnxruntime's optimiser turns a backward Range and its Gather into an empty Slice.
+        """
         emit, size = self.emit, abs(self.step)
+        if isinstance(self._first, int) and isinstance(self._stop, int):
+            items = range(self._first, self._stop, self.step)
+            if len(items) <= _MAX_LISTED_INDICES:
+                return self._gather(emit.tensor(items), output)
         if emit.opset < _RANGE_OPSET:
             raise DeclinedError(f"its bounds are not fixed, and opset {emit.opset} has no Range")
         low, high = (self._first, self._stop) if self.step > 0 else (self._stop, self._first)
@@ -48,8 +55,11 @@ class AxisSpan:
         zero = emit.scalar(0)
         limit = emit.node("Gather", [emit.tensor(count), zero])
         steps = emit.arithmetic("Mul", emit.node("Range", [zero, limit, emit.scalar(1)]), step)
-        indices = emit.tensor(emit.arithmetic("Add", steps, self._first))
-        return emit.node("Gather", [self.data, indices], [output] * bool(output), axis=self.axis)
+        return self._gather(emit.tensor(emit.arithmetic("Add", steps, self._first)), output)
+
+    def _gather(self, indices: str, output: str) -> str:
+        outputs = [output] * bool(output)
+        return self.emit.node("Gather", [self.data, indices], outputs, axis=self.axis)
 
     @cached_property
     def _top(self) -> Index:

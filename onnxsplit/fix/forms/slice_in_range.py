@@ -14,7 +14,7 @@ Entry = tuple[Index, Index, int, int]  # start, end, axis and step
 def as_one_node(task: Task) -> Iterator[Rewrite]:
     bounds = SliceBounds(task)
     if len(entries := entries_of(bounds)) > 1:
-        emit_entries(bounds, bounds.data, entries, bounds.output)
+        _emit(bounds, bounds.data, entries, bounds.output)
         yield bounds.rewrite("bounds brought into range")
 
 
@@ -22,7 +22,7 @@ def axis_by_axis(task: Task) -> Iterator[Rewrite]:
     bounds = SliceBounds(task)
     data, entries = bounds.data, entries_of(bounds)
     for position, entry in enumerate(entries, 1):
-        data = emit_entries(bounds, data, [entry], bounds.output * (position == len(entries)))
+        data = _emit(bounds, data, [entry], bounds.output * (position == len(entries)))
     if len(entries) > 1:
         yield bounds.rewrite(
             f"replaced by {counted(len(entries), 'Slice node')}, one for each axis"
@@ -43,7 +43,7 @@ def entries_of(bounds: SliceBounds) -> list[Entry]:
     ]
 
 
-def emit_entries(bounds: SliceBounds, data: str, entries: list[Entry], output: str) -> str:
+def _emit(bounds: SliceBounds, data: str, entries: list[Entry], output: str) -> str:
     columns = map(bounds.emit.vector, zip(*entries, strict=True))
     given = dict(zip(("starts", "ends", "axes", "steps"), columns, strict=True))
     return bounds.emit.slice(data, given, output)

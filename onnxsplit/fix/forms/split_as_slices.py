@@ -1,4 +1,4 @@
-"""A Split as one Slice for each part.
+"""A Split as one Slice for each part, or for a target that fails on those, one Gather.
 
 Slice clamps where Split fails, and would silently drop what sizes that are too small leave over. So
 unless the sizes are sure to fit, each Slice starts from a value that is checked.
@@ -10,28 +10,40 @@ from itertools import pairwise
 from ...model import counted
 from ..emit import END, Index
 from ..rewrite import Rewrite, Task
+from .axis_span import AxisSpan
 from .split_parts import SplitParts, describe_sizes
 
 
 def guarded(task: Task) -> Iterator[Rewrite]:
-    parts = SplitParts(task)
-    zero = 0 if parts.is_sure_to_fit else parts.emit.checked_zero(_misfit(parts))
-    yield _slices(parts, zero, "")
+    for kind in _kinds(task):
+        parts = SplitParts(task)
+        zero = 0 if parts.is_sure_to_fit else parts.emit.checked_zero(_misfit(parts))
+        yield _one_node_each(parts, kind, zero, "")
 
 
 def unguarded(task: Task) -> Iterator[Rewrite]:
-    if not (parts := SplitParts(task)).is_sure_to_fit:
-        yield _slices(parts, 0, "sizes or a length that do not fit no longer fail")
+    for kind in _kinds(task):
+        if not (parts := SplitParts(task)).is_sure_to_fit:
+            yield _one_node_each(parts, kind, 0, "sizes or a length that do not fit no longer fail")
 
 
-def _slices(parts: SplitParts, zero: Index, lapse: str) -> Rewrite:
+def _kinds(task: Task) -> tuple[str, ...]:
+    return ("Slice", "Gather") if task.wants("target") else ("Slice",)
+
+
+def _one_node_each(parts: SplitParts, kind: str, zero: Index, lapse: str) -> Rewrite:
     emit = parts.emit
-    for output, (start, end) in zip(parts.used, pairwise(edges(parts)), strict=False):
-        if output:
-            emit.cut(parts.data, parts.axis, emit.arithmetic("Add", start, zero), end, output)
+    for output, (edge, end) in zip(parts.used, pairwise(edges(parts)), strict=False):
+        if not output:
+            continue
+        start = emit.arithmetic("Add", edge, zero)
+        if kind == "Slice":
+            emit.cut(parts.data, parts.axis, start, end, output)
+        else:
+            AxisSpan(emit, parts.data, parts.axis, parts.length, start, end).as_gather(output)
     is_given = parts.has_sizes and parts.fixed_sizes is None
     detail = "the same sizes" if is_given else describe_sizes(parts.fixed_sizes)
-    made = counted(sum(map(bool, parts.used)), "Slice node")
+    made = counted(sum(map(bool, parts.used)), f"{kind} node")
     return parts.rewrite(f"replaced by {made} with {detail}", lapse)
 
 

@@ -1,0 +1,144 @@
+"""`fix --backend` and `fix --command`."""
+
+import numpy as np
+import pytest
+import target_helpers as helpers
+from fix_helpers import nodes_of, op_types, run
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from runner_program import runner_command
+from target_helpers import FAULTS, INT64_MAX, MODELS, UNTAKEN_BRANCH, faulty, feeds_of, parse
+
+from onnxsplit import FixError, fix_model
+from onnxsplit import slice as slice_array
+from onnxsplit.fix.emit import Emitter
+from onnxsplit.fix.forms.axis_span import AxisSpan
+from onnxsplit.model import Names, TensorType, build_model
+from onnxsplit.runtimes import open_target
+
+FROZEN = parse("""(float[n] x) => (float[2] a, float[3] b)
+    <int64[2] sizes = {2, 3}> { a, b = Split(x, sizes) }""")
+
+
+def assert_right_on(backend, original, result, lengths=(3, 4, 7, 8, 9, 20)):
+    samples = [feeds_of(original, length) for length in lengths]
+    with open_target(backend, 60) as target:
+        for feeds, outcome in zip(samples, target.run(result, samples), strict=True):
+            expected = run(original, **feeds)
+            assert outcome.judge(expected).verdict == "match", outcome
+            np.testing.assert_equal(run(result, **feeds), expected)
+
+
+@pytest.mark.parametrize(("backend", "name"), FAULTS)
+def test_a_real_fault_is_cured(backend, name):
+    result = fix_model(MODELS[name], backends=[backend])
+    assert result.changes
+    assert backend in result.verified[-1]
+    assert_right_on(backend, MODELS[name], result.model)
+
+
+@pytest.mark.targets
+def test_one_form_must_suit_every_target():
+    """tract takes `num_outputs` and no computed sizes, and OpenVINO the other way round."""
+    model, backends = MODELS["dynamic uneven"], ["openvino", "tract"]
+    assert fix_model(model, backends=["tract"]).changes == []
+    result = fix_model(model, backends=backends)
+    for backend in backends:
+        assert_right_on(backend, model, result.model)
+
+
+@pytest.mark.targets
+def test_a_move_to_another_opset_takes_forms_that_the_target_does():
+    model = MODELS["dynamic uneven"]
+    result = fix_model(model, opset=13, dims={"n": 8}, backends=["tract"])
+    assert result.model.opset_import[0].version == 13
+    assert_right_on("tract", model, result.model)
+
+
+@pytest.mark.targets
+def test_a_fed_bound_past_32_bits_is_cured_or_refused():
+    model = parse("""(float[6] x, int64[1] end) => (float[?] y)
+        <int64[1] start = {1}> { y = Slice(x, start, end) }""")
+    with pytest.raises(FixError, match="no form of it is right on openvino"):
+        fix_model(model, backends=["openvino"], inputs={"end": np.array([INT64_MAX])})
+
+
+def test_nodes_that_work_stay_as_they_are():
+    model = parse("""(float[4, 6] x) => (float[2, 3] y)
+        { [bad] p, q = Split(x) d = Sub(p, q) [good] u, v = Split<axis = -1>(d) y = Sub(u, v) }""")
+    result = fix_model(model, backends=[name := faulty(helpers.SplitsColumns)])
+    assert [str(change).partition(":")[0] for change in result.changes] == ["Split 'bad'"]
+    assert model.graph.node[2] in result.model.graph.node
+    assert fix_model(result.model, backends=[name]).changes == []
+
+
+def test_a_branch_that_no_run_takes_is_cured_too():
+    result = fix_model(UNTAKEN_BRANCH, backends=[name := faulty(helpers.SplitsColumns)])
+    feeds = {"x": -feeds_of(UNTAKEN_BRANCH, 1)["x"]}
+    with open_target(name, 60) as target:
+        (outcome,) = target.run(result.model, [feeds])
+    assert outcome.judge(run(UNTAKEN_BRANCH, **feeds)).verdict == "match"
+
+
+def test_a_target_with_no_split_gets_slices_that_still_fail():
+    result = fix_model(FROZEN, backends=[faulty(helpers.NoSplit)])
+    assert "Split" not in op_types(result.model)
+    assert not any("no longer fail" in warning for warning in result.warnings)
+    with pytest.raises(Exception, match="Reshape"):
+        run(result.model, x=np.zeros(6, np.float32))
+
+
+def test_a_target_that_takes_no_guard_is_told_what_no_longer_fails():
+    result = fix_model(FROZEN, backends=[faulty(helpers.NoSplitOrReshape)])
+    assert op_types(result.model) == {"Constant", "Slice"}
+    assert any("no longer fail" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("name", ["no axis", "flip", "dynamic flip", "dynamic uneven"])
+def test_a_target_with_neither_operator_gets_gathers(name):
+    result = fix_model(MODELS[name], backends=[backend := faulty(helpers.OnlyGathers)])
+    assert nodes_of(result.model, "Gather")
+    assert_right_on(backend, MODELS[name], result.model)
+
+
+def test_a_fault_of_another_operator_is_a_refusal_that_names_it():
+    model = parse("""(float[4, 6] x) => (float[2, 6] y)
+        { p, q = Split(x) d = Sub(p, q) [gate] y = Sigmoid(d) }""")
+    with pytest.raises(FixError, match="the first node at fault is Sigmoid 'gate'"):
+        fix_model(model, backends=[faulty(helpers.WrongSigmoid)])
+
+
+def test_a_refusal_names_the_node_as_the_original_has_it():
+    model = parse("(float[7] x) => (float[4] a, float[3] b) { a, b = Split<num_outputs=2>(x) }", 18)
+    with pytest.raises(FixError) as refusal:
+        fix_model(model, command=runner_command("exit 1 {model} out of memory"))
+    assert [problem.count("Split (output 'a')") for problem in refusal.value.problems] == [1, 1]
+    assert "out of memory" in refusal.value.problems[0]
+
+
+def test_a_converter_chooses_the_form_but_compares_nothing():
+    result = fix_model(MODELS["no axis"], command=runner_command("refuse Split {model}"))
+    assert "Split" not in op_types(result.model)
+    assert result.verified[-1] == "command takes the result"
+    assert "no values were compared" in result.warnings[-1]
+
+
+BOUNDS = st.integers(-7, 7) | st.sampled_from([INT64_MAX, -INT64_MAX, -INT64_MAX - 1, 2**40])
+STEPS = st.sampled_from([1, 2, 3, -1, -2, -5, INT64_MAX, -INT64_MAX - 1])
+
+
+@settings(max_examples=150)
+@given(BOUNDS, BOUNDS, STEPS, st.booleans(), st.booleans(), st.sampled_from([11, 13]))
+def test_a_span_takes_what_slice_takes(start, end, step, is_computed, as_slice, opset):
+    """Beyond the lengths that `fix` itself tries, so that a form is never refused for a slip."""
+    kind = TensorType(1, ("n",))
+    emit = Emitter(opset, Names.of(build_model([], {"x": kind}, [], opset)), "span")
+    bounds = map(emit.tensor, (start, end)) if is_computed else (start, end)
+    span = AxisSpan(emit, "x", 0, emit.length("x", 0), *bounds, step)
+    (span.as_slice if as_slice and step > 0 else span.as_gather)("y")
+    model = build_model(emit.take(), {"x": kind}, ["y"], opset)
+    for length in (0, 1, 2, 6, 9):
+        x = np.arange(length, dtype=np.float32)
+        np.testing.assert_array_equal(
+            run(model, x=x)[0], slice_array(x, [start], [end], [0], [step])
+        )
