@@ -18,7 +18,7 @@ from ._core import (
 )
 from ._core import slice as slice
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # A star import must neither shadow the built-in `slice` nor load onnx.
 __all__ = [
