@@ -109,12 +109,19 @@ MOVES = [
     *case(13, [11], CUBE, "y = Pow(x, two)", "int64 two = {2}"),
     *case(10, [11, 18], CUBE, "y = Pad <pads=[0, 1, 2, 0, 0, 1], value=1.5> (x)"),
     *case(18, [10], CUBE, "y = Pad(x, p, v)", "int64[6] p = {0, 1, 2, 0, 0, 1}, float v = {1.5}"),
-    *case(9, [11], CUBE, "y, i = TopK <k=2> (x)"),
-    *case(11, [9], CUBE, "y, i = TopK <axis=-2> (x, k)", "int64[1] k = {2}"),
+    *case(9, [11], IMAGE, "y, i = TopK <k=2> (x)"),
+    *case(11, [9], IMAGE, "y, i = TopK <axis=-2> (x, k)", "int64[1] k = {2}"),
     *case(11, [13, 18], CUBE, "s = ReduceSum <axes=[1]> (x)  y = ReduceMax <axes=[-1]> (s)"),
-    *case(18, [9, 13], CUBE, "y = ReduceL2 <keepdims=0> (x, k)", "int64[1] k = {-2}"),
-    *case(18, [11], CUBE, "y = ReduceSum <noop_with_empty_axes=1> (x)"),
+    *case(18, [9, 13], "float[2, 3, 4] x", "y = ReduceL2 <keepdims=0> (x, k)", "int64[1] k = {-2}"),
+    *case(
+        18,
+        [11],
+        "float[2, 3] x",
+        "y = ReduceSum <noop_with_empty_axes=1> (x, k)",
+        "int64[0] k = {}",
+    ),
     *case(13, [9], CUBE, "u = Unsqueeze(x, k)  y = Squeeze(u, k)", "int64[2] k = {-1, 1}"),
+    *case(13, [11], CUBE, "y = Squeeze(x, k)", "int64[1] k = {1}"),
     *case(9, [13], CUBE, "y, unread = Dropout <ratio=0.3> (x)"),
     *case(13, [9], CUBE, "y = Dropout(x, r)", "float r = {0.3}"),
     *case(13, [9], "float[a, 3] x, float[3, 2] z", "y = Gemm(x, z)"),
@@ -223,7 +230,8 @@ def test_layer_normalization_keeps_the_variance_of_data_far_from_0():
 
 @pytest.mark.parametrize("op_type", ["Softmax", "LogSoftmax"])
 def test_an_inner_axis_moves_down_at_an_unknown_rank(op_type):
-    nodes = f"s = Squeeze(x)  y = {op_type} <axis=0> (s)"
+    nodes = f"""d = Shape(x)  keep = Cast <to=9> (d)  lengths = Compress(d, keep)
+        s = Reshape(x, lengths)  y = {op_type} <axis=0> (s)"""
     original = graph_of(13, "float[h, w] x", nodes)
     assert_same(original, fix_model(original, opset=11).model)
 

@@ -79,7 +79,9 @@ def _normalize_layer(draft: Draft) -> None:
     """onnx's body fails on a shape such as (2, 0, 4), and loses the variance of data far from 0."""
     emit, axis = draft.emit, draft.get("axis")
     element, stash = draft.type(0).element, draft.get("stash_type")
-    axes = emit.tensor(range(axis if axis < 0 else axis - draft.rank(), 0))
+    # Where it can be, count from the front: older onnxruntimes skip negative axes of empty data.
+    rank = 0 if axis < 0 and draft.type(0).shape is None else draft.rank()
+    axes = emit.tensor(range(axis + rank if axis < 0 else axis, rank))
     data = draft.input(0)
     if element != stash:
         data = emit.node("Cast", [data], to=stash)

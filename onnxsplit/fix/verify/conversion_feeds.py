@@ -20,6 +20,7 @@ _PERIOD = 12  # a shortened length keeps its remainder by each of the usual stri
 _MAX_ELEMENTS = {True: 2**19, False: 2**25}
 # For the lengths that are not fixed, from the last axis back, which is how they broadcast.
 _FREE_LENGTHS = [(4,), (5, 6, 3), (8, 7, 1)]
+_LAST_RESORTS = [(2,), (1,)]  # for complex numbers, index tuples and the like
 _RANKS = (2, 3, 4, 5)
 _SCALES = [(2, 2), (0.6, 0.6), (1.7, 0.4), (1.1, 0.5), (0.75, 3)]
 _BY_CHANNEL = ("BatchNormalization", "ConvTranspose", "GroupNormalization")
@@ -29,6 +30,7 @@ def feeds_for(lone: LoneNode, shorten: bool) -> list[Feeds]:
     """Odd, even and empty shapes, with signed, tied and large values.
 
     With `shorten`, long fixed lengths are cut down, which the node's settings may not allow.
+    Without, more shapes are tried.
     """
     distinct = {tuple(shapes.items()): shapes for shapes in _shapes(lone, shorten)}
     choices = [
@@ -37,6 +39,7 @@ def feeds_for(lone: LoneNode, shorten: bool) -> list[Feeds]:
         if all(math.prod(shape) <= _MAX_ELEMENTS[shorten] for shape in shapes.values())
     ]
     filled = [shapes for shapes in choices if all(map(math.prod, shapes.values()))]
+    choices.sort(key=lambda shapes: shapes not in filled)  # a crash on empty data ends the run
     turns = len(_SCALES) if lone.node.op_type in ("Resize", "Upsample") else 3
     return [
         {name: _values(lone, name, shapes, turn) for name in shapes}
@@ -73,12 +76,13 @@ def _formal(lone: LoneNode, name: str) -> defs.OpSchema.FormalParameter:
 def _shapes(lone: LoneNode, shorten: bool) -> Iterator[_Shapes]:
     fed = [name for name in lone.types if name not in lone.constants]
     likely = {name: _likely_shape(lone, name) for name in fed}
+    choices = _FREE_LENGTHS if shorten else _FREE_LENGTHS + _LAST_RESORTS
     has_ranks = all(shape is not None for shape in likely.values())
     for rank in _RANKS[:1] if has_ranks else _RANKS:
         blank = {name: _unranked(lone, name, rank) for name in fed}
         stated = {name: blank[name] if s is None else s for name, s in likely.items()}
         certain = {n: lone.types[n].shape or (None,) * len(stated[n]) for n in fed}
-        patterns = [(stated, _FREE_LENGTHS[0]), *((certain, free) for free in _FREE_LENGTHS)]
+        patterns = [(stated, _FREE_LENGTHS[0]), *((certain, free) for free in choices)]
         for index, (known, free) in enumerate(patterns):
             shapes = {name: _filled(lone, known, name, free) for name in fed}
             if shorten:
@@ -107,16 +111,21 @@ def _filled(
     """A length that is not fixed follows the inputs that it must probably match."""
     shape = list(known[name])
     others = [*known.values()]
-    if lone.node.op_type.endswith("Normalization"):
-        others += [value.shape for value in lone.constants.values()]
+    is_updates = _formal(lone, name).name == "updates" and lone.node.op_type != "ScatterND"
+    if is_updates or lone.node.op_type.endswith("Normalization"):
+        others[:0] = [value.shape for value in lone.constants.values()]
     if lone.node.op_type in _BY_CHANNEL:
         others = []
         if name == lone.node.input[0] and len(shape) > 1 and shape[1] is None:
             shape[1] = lone.types[lone.node.input[1]].length(0)
+    if lone.node.op_type == "Squeeze":
+        axes = attribute_value(lone.node, "axes", next(iter(lone.constants.values()), ()))
+        squeezed = {axis % max(len(shape), 1) for axis in np.ravel(axes)}
+        shape = [1 if axis in squeezed else length for axis, length in enumerate(shape)]
     lengths = []
     for back, length in enumerate(reversed(shape), 1):
         aligned = (other[-back] for other in others if len(other) >= back)
-        matched = (n for n in aligned if isinstance(n, int) and n > 1)
+        matched = (n for n in aligned if isinstance(n, int) and (n > 1 or is_updates))
         lengths.append(
             length if isinstance(length, int) else next(matched, free[(back - 1) % len(free)])
         )
@@ -154,7 +163,7 @@ def _values(lone: LoneNode, name: str, shapes: _Shapes, turn: int) -> Array:
         values = plain * 5  # neither 0 nor negative
     elif plain.dtype.kind in "iu":
         numbers = generate(TensorProto.INT64, plain.shape, "numbered")
-        values = (plain, (numbers + 2) % 5 + 2, numbers * 7 % 5 - 2)[turn % 3]
+        values = (plain, (numbers + 2) % 5 + 2, (numbers * 2 + 2) % 5 - 2)[turn % 3]
     elif "float" in plain.dtype.name and (turn or name == lone.node.input[0]):
         signed = (plain.astype(np.float32) - 1) * 4
         values = (signed, signed.round(), signed * 60)[turn % 3]

@@ -8,6 +8,7 @@ from onnx import ModelProto, NodeProto, defs
 from ...isolation import Child
 from ...model import build_model, nested_nodes
 from ...runtimes import OnnxRuntime, RunResult, SpecRuntime, Target
+from ...runtimes.reference import ReferenceRuntime
 from ...samples import Feeds
 from ..opsets.lone_node import LoneNode
 from .conversion_feeds import fed_types, feeds_for
@@ -34,7 +35,8 @@ class ConversionTrials:
         self._opset = opset
         self._plain = Target("onnxruntime", OnnxRuntime(optimize=False), child)
         self._optimized = Target("onnxruntime", OnnxRuntime(optimize=True), child)
-        self._reference = Target("the spec", SpecRuntime(), child)
+        self._spec = Target("the spec", SpecRuntime(), child)
+        self._reference = Target("the reference", ReferenceRuntime(), child)
 
     def run(self, lone: LoneNode, nodes: Sequence[NodeProto], insist: bool) -> ConversionTrial:
         """Try short lengths. If they fail, or with `insist` show nothing, the real ones decide."""
@@ -48,25 +50,28 @@ class ConversionTrials:
     def _compare(self, old: ModelProto, new: ModelProto, feeds: list[Feeds]) -> ConversionTrial:
         expected = self._plain.run(old, feeds)
         if lacks_old := _is_unsupported(expected):
-            expected = self._reference.run(old, feeds)
+            expected = self._spec.run(old, feeds)
         ran = [given for given, result in zip(feeds, expected, strict=True) if result.ran]
         # Runs on empty data alone show nothing, unless the data is always empty.
         if not ran or (any(map(_is_filled, feeds)) and not any(map(_is_filled, ran))):
             return ConversionTrial()
         expected = [result for result in expected if result.ran]
-        actual = self._plain.run(new, ran)
-        if lacks_new := _is_unsupported(actual):
-            cause, actual = actual[0].detail, self._reference.run(new, ran)
-        fault = _first_fault(ran, expected, actual)
-        if fault and lacks_old != lacks_new:
-            # The two runtimes may read one version differently, so the reference gets both.
-            expected, actual = (self._reference.run(model, ran) for model in (old, new))
-            if any(result.ran for result in expected):
-                fault = _first_fault(ran, expected, actual)
-        elif not (fault or lacks_new):
-            fault = _first_fault(ran, expected, self._optimized.run(new, ran))
-        lost = f"onnxruntime no longer runs it: {cause}" if lacks_new and not lacks_old else ""
-        return ConversionTrial(True, fault, lost)
+        results = self._plain.run(new, ran)
+        if _is_unsupported(results):
+            lost = "" if lacks_old else f"onnxruntime no longer runs it: {results[0].detail}"
+            return ConversionTrial(
+                True, _first_fault(ran, expected, self._spec.run(new, ran)), lost
+            )
+        for actual in (results, self._optimized.run(new, ran)):
+            if lacks_old:
+                actual = [self._leniently(new, *pair) for pair in zip(ran, actual, strict=True)]
+            if fault := _first_fault(ran, expected, actual):
+                break
+        return ConversionTrial(True, fault)
+
+    def _leniently(self, new: ModelProto, feeds: Feeds, result: RunResult) -> RunResult:
+        """The reference also takes inputs that break the rules, and onnxruntime does not."""
+        return result if result.ran else self._reference.run(new, [feeds])[0]
 
 
 def _model(lone: LoneNode, nodes: Sequence[NodeProto], opset: int) -> ModelProto:
