@@ -17,13 +17,13 @@ from onnxsplit import FixError
 from onnxsplit.conform import all_cases
 from onnxsplit.fix import FixOptions, fix_file
 from onnxsplit.isolation import DEFAULT_TIMEOUT, Child
-from onnxsplit.runtimes import SpecRuntime, Target, open_target, run_here, worst
+from onnxsplit.runtimes import OnnxRuntime, SpecRuntime, Target, open_target, run_here, worst
 
 from .dynamic_cases import dynamic_models
 from .markdown import table
 
 LENGTHS = (*range(1, 14), 50)
-OUTCOMES = ("right as it is", "cured", "refused", "written but wrong")
+OUTCOMES = ("right as it is", "cured", "refused", "as in onnxruntime", "written but wrong")
 
 
 class Problem(NamedTuple):
@@ -54,6 +54,12 @@ def fault(target: Target, model: onnx.ModelProto, problem: Problem) -> str:
     return "" if judgement.verdict == "match" else f"{judgement.verdict}: {judgement.detail}"
 
 
+def as_onnxruntime_has_it(problem: Problem, child: Child) -> Problem:
+    feeds = [feeds for feeds, _ in problem.samples]
+    results = Target("onnxruntime", OnnxRuntime(), child).run(problem.model, feeds)
+    return Problem(problem.model, [(f, r.outputs) for f, r in zip(feeds, results, strict=True)])
+
+
 def outcome(target: Target, problem: Problem, child: Child) -> tuple[str, str]:
     if not fault(target, problem.model, problem):
         return "right as it is", ""
@@ -64,8 +70,11 @@ def outcome(target: Target, problem: Problem, child: Child) -> tuple[str, str]:
             fix_file(source, output, child, FixOptions(backends=[target.name]))
         except FixError as error:
             return "refused", error.problems[0]
-        remaining = fault(target, onnx.load(output), problem)
-    return "written but wrong" if remaining else "cured", remaining
+        fixed = onnx.load(output)
+    if not (remaining := fault(target, fixed, problem)):
+        return "cured", ""
+    is_wrong = fault(target, fixed, as_onnxruntime_has_it(problem, child))
+    return "written but wrong" if is_wrong else "as in onnxruntime", remaining
 
 
 def main() -> None:

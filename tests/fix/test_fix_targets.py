@@ -56,11 +56,15 @@ def test_a_move_to_another_opset_takes_forms_that_the_target_does():
 
 
 @pytest.mark.targets
-def test_a_fed_bound_past_32_bits_is_cured_or_refused():
-    model = parse("""(float[6] x, int64[1] end) => (float[?] y)
-        <int64[1] start = {1}> { y = Slice(x, start, end) }""")
-    with pytest.raises(FixError, match="no form of it is right on openvino"):
-        fix_model(model, backends=["openvino"], inputs={"end": np.array([INT64_MAX])})
+def test_a_fed_bound_past_32_bits_is_clamped():
+    model = parse("(float[6] x, int64[1] s, int64[1] e) => (float[?] y) { y = Slice(x, s, e) }")
+    result = fix_model(model, backends=["openvino"], inputs={"s": [1], "e": [INT64_MAX]})
+    x, pairs = np.arange(6, dtype=np.float32), [(1, INT64_MAX), (1 - 2**40, -2), (2, 2**32 + 3)]
+    with open_target("openvino", 60) as target:
+        results = target.run(
+            result.model, [{"x": x, "s": np.array([s]), "e": np.array([e])} for s, e in pairs]
+        )
+    assert [r.outputs[0].tolist() for r in results] == [x[s:e].tolist() for s, e in pairs]
 
 
 def test_nodes_that_work_stay_as_they_are():

@@ -6,6 +6,8 @@ Some runtimes clamp no bound on a dynamic axis, or take no step there.
 from dataclasses import dataclass
 from functools import cached_property
 
+from onnx import TensorProto
+
 from ..emit import Emitter, Index
 from ..result import DeclinedError
 
@@ -33,6 +35,11 @@ class AxisSpan:
             end = self._extreme("Max", self._first, end)
         bounds = {"starts": emit.vector([self._first]), "ends": emit.vector([end])}
         return emit.slice(self.data, bounds | {"axes": [self.axis], "steps": [self.step]}, output)
+
+    def as_narrow_slice(self, output: str) -> str:
+        """For a runtime that keeps only 32 bits of a fed int64, unless it is cast to a float."""
+        self.start, self.end = self._narrowed(self.start), self._narrowed(self.end)
+        return self.as_slice(output)
 
     def as_gather(self, output: str) -> str:
         """Constant indices where they are known. Else a Range from 0 by 1 that is then scaled,
@@ -72,6 +79,18 @@ class AxisSpan:
     @cached_property
     def _stop(self) -> Index:
         return self._clamped(self.end, 0 if self.step > 0 else -1)
+
+    def _narrowed(self, bound: Index) -> Index:
+        """Rounding keeps the order, so a bound that is beyond the axis as a float truly is."""
+        if isinstance(bound, int):
+            return bound
+        emit, back = self.emit, self.emit.tensor(self.length)
+        front = emit.node("Sub", [emit.tensor(-1), back])
+        wide, low, high = (
+            emit.node("Cast", [v], to=TensorProto.FLOAT) for v in (bound, front, back)
+        )
+        bound = emit.node("Where", [emit.node("Greater", [wide, high]), back, bound])
+        return emit.node("Where", [emit.node("Less", [wide, low]), front, bound])
 
     def _clamped(self, bound: Index, least: int) -> Index:
         emit = self.emit

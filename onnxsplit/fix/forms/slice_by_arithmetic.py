@@ -15,6 +15,10 @@ def clamped(task: Task) -> Iterator[Rewrite]:
     if all(step > 0 for *_, step in entries) and not _is_settled(bounds, entries):
         _axis_by_axis(bounds, entries, AxisSpan.as_slice)
         yield bounds.rewrite("bounds clamped in the graph")
+        if not bounds.is_constant:
+            bounds = SliceBounds(task)
+            _axis_by_axis(bounds, entries_of(bounds), AxisSpan.as_narrow_slice)
+            yield bounds.rewrite("bounds compared as floats, and clamped in the graph")
 
 
 def gathered(task: Task) -> Iterator[Rewrite]:
