@@ -54,11 +54,20 @@ def _settle(
 def _loop(node: NodeProto, body: GraphProto, inputs: list[Fact], infer: InferBody) -> list[Fact]:
     # The counter and the condition are scalars or have shape (1,), as the body declares.
     head = [Fact(TensorType.of(value.type)) for value in body.input[:2]]
-    state, rows = _settle(inputs[2:], lambda state: infer(body, [*head, *state])[1:])
     trips, going = (fact.value for fact in inputs[:2])
     starts = not node.input[1] or (going is not None and going.item())
+    if starts and inputs[1].type == head[1].type:
+        head[1] = inputs[1]  # a turn runs only while the condition holds
+
+    def turn(state: list[Fact]) -> list[Fact]:
+        condition, *outputs = infer(body, [*head, *state])
+        return [*outputs, condition]
+
+    state, (*rows, condition) = _settle(inputs[2:], turn)
+    never_exits = starts and condition.value is not None and condition.value.item()
+    turns = max(int(trips.item()), 0) if never_exits and trips is not None else None
     runs = starts and (not node.input[0] or (trips is not None and trips.item() > 0))
-    return [*state, *(_stacked(row, 0, None, runs) for row in rows)]
+    return [*state, *(_stacked(row, 0, turns, runs) for row in rows)]
 
 
 def _scan(node: NodeProto, body: GraphProto, inputs: list[Fact], infer: InferBody) -> list[Fact]:
