@@ -100,7 +100,7 @@ def _split_cases(record: NodeRecord, cut: Cut, reach: int) -> Iterator[tuple[int
         lengths = {0, max(cut.frozen_length - 1, 0), cut.frozen_length, cut.frozen_length + 1}
     elif not all(cut.constant):
         least = sum(n for n in (() if partial is None else partial.flat) if isinstance(n, int))
-        lengths = {0, max(least - 2, 0), least, least + 2 * count + 1}
+        lengths = {0, max(least - 2, 0), least, least + 2 * count, least + 2 * count + 1}
     for length in [cut.length] if isinstance(cut.length, int) else sorted(lengths):
         if all(cut.constant):
             yield length, {} if not isinstance(given, list) else {cut.node.input[1]: given}
@@ -122,7 +122,8 @@ def _fed_sizes(record: NodeRecord, length: int, count: int) -> Iterator[Any]:
     moved = np.zeros(len(free), np.int64)
     moved[:1] += left + 1
     moved[-1:] -= left + 1
-    for values in (shares, shares[::-1], shares + 1, shares // 2, shares * 0, shares + moved):
+    even = shares * 0 + left // max(len(free), 1)
+    for values in (shares, shares[::-1], even, shares + 1, shares // 2, shares * 0, shares + moved):
         sizes[free] = values
         yield _shaped(sizes.astype(dtype), kind, None if partial is None else partial.shape)
 
