@@ -10,7 +10,7 @@ from . import (
     split_in_form,
     whole_input,
 )
-from .sequences import lists, removal, repairs
+from .sequences import ends, lists, loops, removal, repairs
 
 FORMS = {
     "Split": [
@@ -38,9 +38,11 @@ FORMS = {
         Form("plain sizes", repairs.with_plain_sizes),
         Form("one Split", removal.as_one_split),
         Form("no Split", removal.without_a_split),
+        Form("no inserts", ends.for_split),
         Form("no split input", repairs.as_unbind),
     ],
     "SequenceConstruct": [Form("no list", lists.without_the_list)],
+    "Loop": [Form("no collecting", loops.without_collecting)],
     "SequenceEmpty": [Form("no list", lists.without_the_list)],
 }
 SEQUENCE_MAKERS = [op_type for op_type in FORMS if op_type not in ("Split", "Slice")]

@@ -12,6 +12,7 @@ from ....operators import is_op
 from ...emit import Emitter
 from ...result import DeclinedError
 from ...rewrite import Rewrite, Task
+from .joins import concatenate
 from .readers import EDITORS, Join, fixed_position, has_position, position_tensor, readers_of
 from .report import with_its
 from .trials import list_trials
@@ -62,12 +63,11 @@ def join_items(emit: Emitter, items: Sequence[Item], reader: NodeRecord) -> None
     if not items:
         raise DeclinedError(f"{node_label(reader.node)} joins an empty sequence")
     join = Join.of(reader, items[0].type.rank)
+    for axis in range(items[0].type.rank or 0):
+        lengths = {item.type.length(axis) for item in items} - {None}
+        if len(lengths) > 1 and (join.stacks or axis != join.axis):
+            raise DeclinedError(f"{node_label(reader.node)} joins items that do not match")
     concatenate(emit, [item.name for item in items], join, reader.node.output[0])
-
-
-def concatenate(emit: Emitter, names: Sequence[str], join: Join, output: str = "") -> str:
-    pieces = [emit.unsqueeze(name, join.axis) if join.stacks else name for name in names]
-    return emit.node("Concat", pieces, [output] * bool(output), axis=join.axis)
 
 
 def is_one_shape(kind: TensorType) -> bool:

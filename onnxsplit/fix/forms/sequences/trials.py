@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-from onnx import NodeProto, TensorProto
+from onnx import NodeProto, TensorProto, helper
 
 from ....analysis import NodeRecord
 from ....model import Array, TensorType, attribute_value, numpy_dtype
@@ -42,8 +42,21 @@ def list_trials(edits: _Edits, sources: Mapping[NodeRecord, NodeRecord]) -> Iter
             chain = [maker]
             while chain[-1] in sources:
                 chain.append(sources[chain[-1]])
-            base = _list_trial(chain[::-1], group[0])
+            first, *editors = chain[::-1]
+            kinds = [first.type(i) for i in range(len(first.node.input))]
+            start = helper.make_node(first.node.op_type, first.node.input, first.node.output)
+            base = _list_trial(start, kinds, editors, group[0])
             yield _with_readers(replace(base, new=edits[maker]), group, edits, len(base.inputs))
+
+
+def insert_trials(
+    sequence: str, inserts: Sequence[NodeRecord], reader: NodeRecord, new: list[NodeProto]
+) -> Iterator[Trial]:
+    """For a reader behind inserts into a sequence that is empty, and into one that is not."""
+    for op_type, items in (("SequenceEmpty", []), ("SequenceConstruct", ["item 0", "item 1"])):
+        start = helper.make_node(op_type, items, [sequence])
+        base = replace(_list_trial(start, [], inserts, reader), new=[start])
+        yield _with_readers(base, [reader], {reader: new}, 0)
 
 
 def _groups(readers: Iterable[NodeRecord]) -> Iterable[list[NodeRecord]]:
@@ -54,19 +67,17 @@ def _groups(readers: Iterable[NodeRecord]) -> Iterable[list[NodeRecord]]:
     return groups.values()
 
 
-def _list_trial(chain: Sequence[NodeRecord], reader: NodeRecord) -> Trial:
+def _list_trial(
+    start: NodeProto, kinds: list[TensorType], editors: Sequence[NodeRecord], reader: NodeRecord
+) -> Trial:
     """Items that are alike, that are empty, and that differ along the axis of a join."""
-    first, *editors = chain
-    old, constants = [first.bound()], dict[str, Array]()
+    old, constants = [start], dict[str, Array]()
     for editor in editors:
         old.append(_reading(old[-1].output[0], editor, constants))
-    inserted = (e.node.input[1] for e in editors if is_op(e.node, "SequenceInsert"))
-    names = list(dict.fromkeys([*first.node.input, *inserted]))
-    if is_op(first.node, "SequenceEmpty"):
-        old[0].ClearField("attribute")  # the items are floats here
+    inserts = [editor for editor in editors if is_op(editor.node, "SequenceInsert")]
+    names = list(dict.fromkeys([*start.input, *(insert.node.input[1] for insert in inserts)]))
     axis = attribute_value(reader.bound(), "axis", 0)
-    ranks = [r.type(1).rank for r in editors if is_op(r.node, "SequenceInsert")]
-    ranks += [first.type(i).rank for i in range(len(first.node.input))]
+    ranks = [kind.rank for kind in (*kinds, *(insert.type(1) for insert in inserts))]
     rank = next((rank for rank in ranks if rank is not None), abs(axis) + 1)
     samples: list[Feeds] = [{}, {}, {}]
     for number, name in enumerate(names):
