@@ -36,6 +36,7 @@ MODELS = {
     "huge step": sliced("2, 6", "2, 1", 3, -INT64_MAX - 1, 1, -INT64_MAX - 1),
     "dynamic step": sliced("1, n", "1, m", 0, INT64_MAX, 1, 2),
     "dynamic flip": sliced("2, n", "2, m", -2, -INT64_MAX, 1, -1),
+    "stated flip": sliced("2, n", "2, n", -1, -INT64_MAX - 1, 1, -1),
     "dynamic end": sliced("2, n", "2, m", 0, 8, 1, 1),
     "dynamic uneven": parse(
         """(float[1, n] x) => (float[1, ?] a, float[1, ?] b)
@@ -63,7 +64,7 @@ _FAULTS = {
     "openvino": ["dynamic uneven", "huge step"],
     "tract": [
         *("blank sizes", "computed sequence", "huge start", "huge step"),
-        *("dynamic step", "dynamic flip", "dynamic end", "joint tokens"),
+        *("dynamic step", "dynamic flip", "stated flip", "dynamic end", "joint tokens"),
     ],
 }
 FAULTS = [

@@ -112,7 +112,8 @@ class Chooser:
         if not reasons and not fault and kept not in search.banned:
             search.choices.update(((record.scope.path, n), kept) for n in record.node.output)
             return None
-        for (form, number), rewrite in self._proposals(record, reasons | {"target"}, []):
+        causes: list[str] = []
+        for (form, number), rewrite in self._proposals(record, reasons | {"target"}, causes):
             choice = likeness, form, number
             if choice not in search.banned and not self._target_fault(record, rewrite):
                 for edited, nodes in rewrite.edits.items():
@@ -120,7 +121,7 @@ class Chooser:
                     search.choices.update(((edited.scope.path, name), choice) for name in outputs)
                 return rewrite
         if fault:
-            search.unresolved[record.place] = fault
+            search.unresolved[record.place] = "; ".join([fault, *causes[-1:]])
         return None
 
     def _target_fault(self, record: NodeRecord, rewrite: Rewrite | None) -> str:

@@ -1,6 +1,7 @@
 """The items that a start, an end and a step take of one axis, worked out in the graph.
 
-Some runtimes clamp no bound on a dynamic axis, or take no step there.
+Some runtimes clamp no bound on a dynamic axis, or take no step there. A Min or Max that
+changes nothing is left out: behind one, tract no longer recognises a length that the model states.
 """
 
 from dataclasses import dataclass
@@ -53,7 +54,9 @@ class AxisSpan:
         if emit.opset < _RANGE_OPSET:
             raise DeclinedError(f"its bounds are not fixed, and opset {emit.opset} has no Range")
         low, high = (self._first, self._stop) if self.step > 0 else (self._stop, self._first)
-        span = self._extreme("Max", emit.arithmetic("Sub", high, low), 0)
+        span = emit.arithmetic("Sub", high, low)
+        if low != self._bottom:
+            span = self._extreme("Max", span, 0)
         if size >= _BEYOND_ANY_LENGTH:
             count, step = self._extreme("Min", span, 1), 1
         else:
@@ -68,6 +71,10 @@ class AxisSpan:
         outputs = [output] * bool(output)
         return self.emit.node("Gather", [self.data, indices], outputs, axis=self.axis)
 
+    @property
+    def _bottom(self) -> int:
+        return 0 if self.step > 0 else -1
+
     @cached_property
     def _top(self) -> Index:
         return self.length if self.step > 0 else self.emit.arithmetic("Add", self.length, -1)
@@ -78,7 +85,7 @@ class AxisSpan:
 
     @cached_property
     def _stop(self) -> Index:
-        return self._clamped(self.end, 0 if self.step > 0 else -1)
+        return self._clamped(self.end, self._bottom)
 
     def _narrowed(self, bound: Index) -> Index:
         """Rounding keeps the order, so a bound that is beyond the axis as a float truly is."""
@@ -99,7 +106,7 @@ class AxisSpan:
             is_negative = emit.node("Less", [bound, emit.tensor(0)])
             place = emit.node("Where", [is_negative, wrapped, bound])
             return self._extreme("Min", self._extreme("Max", place, least), self._top)
-        if bound >= _BEYOND_ANY_LENGTH:
+        if bound >= _BEYOND_ANY_LENGTH or (bound == -1 and self.step < 0):
             return self._top
         if bound > 0 or (bound == 0 and self.step < 0):
             return self._extreme("Min", self._top, bound)
