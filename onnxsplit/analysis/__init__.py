@@ -10,7 +10,7 @@ from .records import CallsDifferError, NodeRecord, UnboundError, Use
 from .stated_shapes import StatedShape, frozen_bounds, stated_shapes, wrong_stated_shapes
 from .target_verdicts import node_verdicts
 from .weighing import Weighing, weigh
-from .whole_model import ModelTrial, Sample, WholeModel, model_samples
+from .whole_model import ModelTrial, WholeModel, model_samples
 
 __all__ = [
     "Analysis",
@@ -23,7 +23,6 @@ __all__ = [
     "ModelTrial",
     "NodeRecord",
     "Range",
-    "Sample",
     "StatedShape",
     "UnboundError",
     "Use",

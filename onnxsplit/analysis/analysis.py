@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..isolation import Child
@@ -15,6 +16,7 @@ from ..model import (
     Scope,
     TensorType,
     flatten,
+    holds_ours,
     input_types,
     names_read,
     nested_nodes,
@@ -25,7 +27,8 @@ from ..model import (
     subgraphs,
 )
 from ..operators import OPERATORS, is_op
-from ..samples import Feeds, Lengths, choose_lengths, given_inputs, make_feeds
+from ..samples import Lengths, Sample, choose_lengths, given_inputs, make_feeds
+from .branches import Branches
 from .inference import Facts, infer, infer_without_onnx
 from .records import NodeRecord, Use
 from .survey import Survey
@@ -108,9 +111,11 @@ class Analysis:
             and (stated := TensorType.of(value.type).shape) is not None
             and stated != self.certain[name].type.shape
         ]
-        job = TraceJob(self.flat, types, given, keep)
-        static, believed = {u.node.name: u.cut for u in uses}, [u.believed_cut for u in uses]
-        survey = Survey(job, self.child, self.progress, self.first_lengths, static, believed)
+        indices = (name for use in uses for name in use.node.input[1:] if name in self.certain)
+        partials = {n: known for n in indices if (known := self.certain[n].partial) is not None}
+        job = TraceJob(self.flat, types, partials, given, keep)
+        cuts = {use.node.name: (use.cut, use.believed_cut) for use in uses}
+        survey = Survey(job, self.child, self.progress, self.first_lengths, cuts)
         while refuted := self._refuted_operators(survey) - self.distrusted:
             self.distrusted |= refuted
             self._infer()
@@ -131,47 +136,49 @@ class Analysis:
         """The flat values that one of our nodes makes, or that depend on one."""
         behind: set[str] = set()
         for node in self.flat_nodes.values():
-            inner = list(nested_nodes([node]))
-            if any(is_op(n, *OPERATORS) for n in inner) or not behind.isdisjoint(names_read(node)):
+            if holds_ours([node]) or not behind.isdisjoint(names_read(node)):
                 behind.update(filter(None, node.output))
                 behind.update(value.name for _, body in subgraphs(node) for value in body.input)
         return behind
 
-    def feeds(self, lengths: Lengths) -> Feeds:
-        """Inputs for the whole model. Sizes and bounds that are inputs get valid values."""
-        feeds = make_feeds(self.model.proto.graph, self.given, lengths)
-        titles = {self.flat.names[name]: name for name in feeds}
+    def sample(self, lengths: Lengths) -> Sample:
+        """Inputs for the whole model. Sizes and bounds that are inputs get valid values.
+
+        Those may have another count, so the sample says which lengths it really has.
+        """
+        graph = self.model.proto.graph
+        feeds, lengths = make_feeds(graph, self.given, lengths), dict(lengths)
+        titles, types = {self.flat.names[name]: name for name in feeds}, input_types(graph)
         uses = (use for record in self.ours for use in record.uses)
         if any(name in titles for use in uses for name in use.node.input[1:]):
             seen = (o for found in self.survey.trace(lengths).seen.values() for o in found)
-            for cut in (observation.cut for observation in seen if observation.has_made_up_indices):
-                pairs = zip(cut.node.input[1:], cut.indices, strict=True)
-                feeds.update((titles[name], value) for name, value in pairs if name in titles)
-        return feeds
-
-    def is_in_branch(self, use: Use) -> bool:
-        return use.node.name in self._in_branches
+            for cut in [observation.cut for observation in seen if observation.has_made_up_indices]:
+                for name, value in zip(cut.node.input[1:], cut.indices, strict=True):
+                    if name in titles and isinstance(value, np.ndarray):
+                        feeds[titles[name]] = value
+                        dims = zip(types[titles[name]].shape or (), value.shape, strict=False)
+                        lengths.update((str(dim), n) for dim, n in dims if dim in lengths)
+        return Sample(lengths, feeds)
 
     @cached_property
-    def _in_branches(self) -> set[str]:
-        choices = (node for node in self.flat_nodes.values() if is_op(node, "If"))
-        return {
-            n.name for node in choices for _, g in subgraphs(node) for n in nested_nodes(g.node)
-        }
+    def branches(self) -> Branches:
+        return Branches(self.flat.proto, self.certain, self.child)
 
     def blocking_failures(self) -> list[tuple[str, str]]:
         """What the run could not compute though one of our nodes needs it, and why."""
         needed, blockers = set[str](), set[str]()
         for node in reversed(self.flat.proto.graph.node):
-            inner = list(nested_nodes([node]))
-            if any(is_op(n, *OPERATORS) for n in inner) or not needed.isdisjoint(node.output):
+            if holds_ours([node]) or not needed.isdisjoint(node.output):
                 needed.update(names_read(node))
-                blockers.update(n.name for n in inner)
+                blockers.update(n.name for n in nested_nodes([node]))
         return [
-            (self.sources[int(subject)].label if subject.isdecimal() else subject, cause)
+            (self.place_of(subject).label if subject.isdecimal() else subject, cause)
             for subject, cause, _ in self.survey.best.failures
             if subject in blockers or not subject.isdecimal()
         ]
+
+    def place_of(self, flat_node: str) -> Place:
+        return self.sources[int(flat_node)]
 
     def record_at(self, place: Place) -> NodeRecord:
         return self._record_at[place.scope, place.index]

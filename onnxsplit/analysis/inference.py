@@ -7,7 +7,8 @@ that the model states, which may be a sample's, and onnx's arithmetic, which may
 
 import contextlib
 import math
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -22,6 +23,7 @@ from ..model import (
     TensorType,
     attribute_value,
     build_model,
+    is_from_pytorch,
     is_random,
     numpy_dtype,
     schema_at,
@@ -32,13 +34,14 @@ from ..operators import OPERATORS, is_op, model_opsets
 from ..runtimes import Kernels
 from .cut import Cut
 from .facts import Fact, follow_lengths
-from .subgraph_facts import through_subgraphs
+from .subgraph_facts import SubgraphFacts
+from .trust import confirmed, is_trusted, only_rounds, without_empty_inputs
 
 Facts: TypeAlias = dict[str, Fact]
 
-# onnx rounds the lengths of these, and of operators with `strides`, in its own way.
-_ROUNDING = ("CenterCropPad", "DFT", "Range", "Resize", "STFT", "Upsample")
 _MAX_FOLDED, _MAX_FLOATS, _MAX_MEASURED = 2**10, 64, 2**26
+# For open lengths: those of the first two axes, and of the others. A 1 would hide a broadcast.
+_IMAGE_LENGTHS, _ODD_LENGTHS = (1, 32), (3, 3)
 _CUT_MARK = "cut by node "
 
 
@@ -92,10 +95,12 @@ class _Inference:
         self.opset = model_opsets(flat.proto).get("", 1)
         self.facts: Facts = {}
         self.stated: dict[str, TensorType] = {}
+        self.subgraphs = SubgraphFacts(self.opset, self.graph)
 
     def run(self) -> Facts:
         main = self.flat.proto.graph
-        self.graph(main, [Fact(TensorType.of(value.type)) for value in main.input])
+        types = [TensorType.of(value.type) for value in main.input]
+        self.graph(main, list(map(Fact, types if self.believes else _enforced(types))))
         for graph in self.flat.uncalled:
             self.graph(graph, [])
         return self.facts
@@ -123,19 +128,14 @@ class _Inference:
         """A stated element type is as good as certain, since runtimes enforce it."""
         if (stated := self.stated.get(name)) is not None:
             kind = fact.type if fact.type.element else stated._replace(shape=fact.type.shape)
-            if self.believes and kind.shape is None:
-                kind = kind._replace(shape=stated.shape)
-            elif self.believes and kind.shape and stated.shape and stated.rank == kind.rank:
-                dims = (
-                    b if a is None else a for a, b in zip(kind.shape, stated.shape, strict=True)
-                )
-                kind = kind._replace(shape=tuple(dims))
+            if self.believes:
+                kind = kind.completed_by(stated)
             fact = fact._replace(type=kind)
         self.facts[name] = fact
 
     def node(self, node: NodeProto, inputs: list[Fact]) -> list[Fact]:
         if any(subgraphs(node)):
-            return through_subgraphs(node, inputs, self.opset, self.graph)
+            return self.subgraphs.outputs(node, inputs)
         if is_op(node, *OPERATORS):
             return self.our_node(node, inputs)
         if is_op(node, "Constant") and isinstance(t := attribute_value(node, "value"), TensorProto):
@@ -144,22 +144,26 @@ class _Inference:
             return inputs if is_op(node, "Identity") else []
         if node.op_type in self.distrusted:
             return [Fact(TensorType(fact.type.element)) for fact in self.ask_onnx(node, inputs)]
-        plain, measures = with_plain_names(node), not self.believes and self.is_rounding(node)
+        plain, measures = with_plain_names(node), not self.believes and not is_trusted(node)
         key = plain.SerializeToString(), tuple(fact.key() for fact in inputs), measures
         if key not in self.memo:
             outputs = self.ask_onnx(plain, inputs)
             if _is_foldable(node, inputs, outputs):
-                outputs = self.run_alone(plain, inputs, folds=True) or outputs
-            elif measures:
-                outputs = _measured(outputs, self.run_alone(plain, inputs, folds=False))
+                outputs = self.run_alone(plain, inputs, _ODD_LENGTHS) or outputs
+            elif measures and any(fact.type.shape for fact in outputs):
+                outputs = self.measure(plain, inputs, outputs)
             self.memo[key] = outputs
+        if node.op_type == "Concat" and not self.believes:
+            return [without_empty_inputs(node, inputs, fact) for fact in self.memo[key]]
         return self.memo[key]
 
-    def is_rounding(self, node: NodeProto) -> bool:
-        if node.op_type in ("Conv", "ConvInteger", "QLinearConv"):
-            return bool(attribute_value(node, "auto_pad", b"").startswith(b"SAME"))
-        schema = schema_at(node.op_type, self.opset)
-        return node.op_type in _ROUNDING or (schema is not None and "strides" in schema.attributes)
+    def measure(self, node: NodeProto, inputs: list[Fact], inferred: list[Fact]) -> list[Fact]:
+        given = (fact.type for name, fact in zip(node.input, inputs, strict=True) if name)
+        is_fixed = all(kind.concrete_shape({}) is not None for kind in given)
+        rounds = only_rounds(node, self.opset)
+        seen = self.run_alone(node, inputs, _IMAGE_LENGTHS if rounds else _ODD_LENGTHS)
+        pairs = zip(inferred, seen or [Fact()] * len(inferred), strict=False)
+        return [confirmed(said, real, rounds or is_fixed) for said, real in pairs]
 
     def ask_onnx(self, node: NodeProto, inputs: list[Fact]) -> list[Fact]:
         named = [(name, fact) for name, fact in zip(node.input, inputs, strict=True) if name]
@@ -176,20 +180,19 @@ class _Inference:
             outputs[0] = follow_lengths(node, inputs, outputs[0].type)
         return outputs
 
-    def run_alone(self, node: NodeProto, inputs: list[Fact], folds: bool) -> list[Fact]:
+    def run_alone(self, node: NodeProto, inputs: list[Fact], open_: tuple[int, int]) -> list[Fact]:
         """Run the node, on ones where its inputs are unknown. If it fails, nothing is learnt."""
         assert self.kernels is not None
         try:
-            arrays = [_example(f) if n else None for n, f in zip(node.input, inputs, strict=True)]
-            results = self.kernels.run(node, arrays)
-            facts = [Fact() if result is None else Fact.of(result) for result in results]
+            pairs = zip(node.input, inputs, strict=True)
+            results = self.kernels.run(node, [_example(f, open_) if n else None for n, f in pairs])
+            return [Fact() if result is None else Fact.of(result) for result in results]
         except Exception:
             return []
-        return facts if folds else [Fact(fact.type) for fact in facts]
 
     def our_node(self, node: NodeProto, inputs: list[Fact]) -> list[Fact]:
         cut = static_cut(node, inputs)
-        if cut.is_unbind and (self.believes or self.flat.proto.producer_name == "pytorch"):
+        if cut.is_unbind and (self.believes or is_from_pytorch(self.flat.proto)):
             cut = static_cut(_without_split(node), inputs[:1])
         if self.believes and cut.has_length_fault:
             cut = cut.suited()  # so that one fault hides no other
@@ -220,6 +223,21 @@ class _Inference:
         return [Fact(TensorType(cut.element, tuple(shape))) for shape in shapes]
 
 
+def _enforced(inputs: Sequence[TensorType]) -> Iterator[TensorType]:
+    """Runtimes check neither that two uses of a symbol agree, nor the shapes in a sequence."""
+    seen: Counter[str] = Counter()
+
+    def own(dim: Dim) -> Dim:
+        if not isinstance(dim, str):
+            return dim
+        seen[dim] += 1
+        return dim if seen[dim] == 1 else f"{dim} (use {seen[dim]})"
+
+    for kind in inputs:
+        is_open = kind.is_sequence or kind.shape is None
+        yield kind._replace(shape=None if is_open else tuple(map(own, kind.shape or ())))
+
+
 def _without_split(node: NodeProto) -> NodeProto:
     plain = with_plain_names(node)
     del plain.input[1:]
@@ -243,25 +261,12 @@ def _is_foldable(node: NodeProto, inputs: list[Fact], outputs: list[Fact]) -> bo
     return is_small and all(fact.value is not None for name, fact in pairs if name)
 
 
-def _example(fact: Fact) -> object:
+def _example(fact: Fact, open_: tuple[int, int]) -> object:
     if fact.value is not None:
         return fact.value
     if fact.type.shape is None:
         raise ValueError("the rank is unknown")
-    shape = [d if isinstance(d, int) else 1 if i < 2 else 32 for i, d in enumerate(fact.type.shape)]
+    shape = [d if isinstance(d, int) else open_[i >= 2] for i, d in enumerate(fact.type.shape)]
     if math.prod(shape) > _MAX_MEASURED:
         raise MemoryError
     return np.ones(shape, numpy_dtype(fact.type.element))
-
-
-def _measured(inferred: list[Fact], actual: list[Fact]) -> list[Fact]:
-    """Replace each length that onnx calls fixed by the one that a run gave, or by none."""
-    facts = []
-    for position, fact in enumerate(inferred):
-        shape, seen = fact.type.shape, actual[position].type.shape if actual else None
-        if shape is not None:
-            lengths = seen if seen is not None and len(seen) == len(shape) else [None] * len(shape)
-            pairs = zip(shape, lengths, strict=True)
-            shape = tuple(real if isinstance(said, int) else said for said, real in pairs)
-        facts.append(Fact(fact.type._replace(shape=shape)))
-    return facts

@@ -1,6 +1,6 @@
 """Valid sizes and bounds, for a node that takes them from generated data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +9,10 @@ from ..model import Array
 from .cut import Cut
 
 
-def with_made_up_indices(cut: Cut, free: Sequence[bool], fixed_length: Sequence[bool]) -> Cut:
-    """Replace the `free` index inputs. Types and ranks stay, so faults in those still show."""
+def with_made_up_indices(
+    cut: Cut, free: Sequence[bool], fixed_length: Sequence[bool], partials: Mapping[str, Array]
+) -> Cut:
+    """Replace the `free` index inputs. Types, ranks and certain elements stay as they are."""
     arrays = [value if isinstance(value, np.ndarray) else None for value in cut.indices]
     counts = [
         a.size for a, fixed in zip(arrays, fixed_length, strict=True) if a is not None and fixed
@@ -21,16 +23,22 @@ def with_made_up_indices(cut: Cut, free: Sequence[bool], fixed_length: Sequence[
         if value is not None and free[position]:
             is_fixed = fixed_length[position] or value.ndim != 1
             count = value.size if is_fixed else next(iter(counts), default)
-            values = _bounds(cut, position, count) if cut.axis is None else _sizes(cut, count)
+            known = list(np.ravel(partials.get(cut.node.input[position + 1], [None] * count)))
+            is_open = np.array([not isinstance(item, int) for item in known], bool)
+            values = np.array([item if isinstance(item, int) else 0 for item in known], np.int64)
+            if cut.axis is None:
+                values[is_open] = _bounds(cut, position, len(known))[is_open]
+            else:
+                values[is_open] = _sizes(cut, int(values.sum()), int(is_open.sum()))
             if value.ndim == 0 and cut.node.op_type == "SplitToSequence":
                 values = np.maximum(values // 2, 1)
             indices[position] = values.astype(value.dtype).reshape(value.shape if is_fixed else -1)
     return replace(cut, indices=tuple(indices))
 
 
-def _sizes(cut: Cut, count: int) -> Array:
+def _sizes(cut: Cut, taken: int, count: int) -> Array:
     assert isinstance(cut.length, int)
-    return np.diff(np.arange(count + 1) * cut.length // max(count, 1))
+    return np.diff(np.arange(count + 1) * max(cut.length - taken, 0) // max(count, 1))
 
 
 def _bounds(cut: Cut, position: int, count: int) -> Array:

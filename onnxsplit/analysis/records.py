@@ -51,6 +51,10 @@ class Use:
         return self.analysis.believed.get(optional_input(self.node, position), Fact())
 
     @property
+    def place(self) -> Place:
+        return self.analysis.place_of(self.node.name)
+
+    @property
     def is_reachable(self) -> bool:
         """False in a function that nothing calls."""
         return self.node.name not in self.analysis.uncalled
@@ -68,11 +72,9 @@ class Use:
 
     def likely_type(self, position: int) -> TensorType:
         certain, believed = self.fact(position).type, self.believed(position).type
-        if believed.shape is None or certain.rank not in (None, believed.rank):
-            return certain
-        pairs = zip(certain.shape or believed.shape, believed.shape, strict=True)
-        dims = (b if a is None else a for a, b in pairs)
-        return believed._replace(shape=tuple(None if cut_by(dim) else dim for dim in dims))
+        kind = certain.without_symbols().completed_by(believed).completed_by(certain)
+        shape = kind.shape and tuple(None if cut_by(dim) else dim for dim in kind.shape)
+        return believed._replace(shape=shape) if believed.shape is not None else kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +102,11 @@ class NodeRecord:
     @property
     def is_reachable(self) -> bool:
         return self.uses[0].is_reachable
+
+    @property
+    def may_misfit(self) -> bool:
+        """Whether some input may give a Split a length, or sizes, that it fails on."""
+        return not all(isinstance(use.cut.length, int) and use.cut.sizes for use in self.uses)
 
     def fact(self, position: int) -> Fact:
         return functools.reduce(Fact.common, (use.fact(position) for use in self.uses))

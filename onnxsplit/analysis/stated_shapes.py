@@ -39,9 +39,10 @@ class FrozenBounds(NamedTuple):
 
 
 def stated_shapes(analysis: Analysis) -> Iterator[StatedShape]:
-    """All but those of the model's inputs and constants, which are true by definition."""
+    """All but those of the model's tensor inputs and constants, which runtimes enforce."""
     graph = analysis.flat.proto.graph
-    given = {value.name for value in (*graph.input, *graph.initializer)}
+    tensors = (value for value in graph.input if not TensorType.of(value.type).is_sequence)
+    given = {value.name for value in (*tensors, *graph.initializer)}
     for value, name in analysis.declarations:
         if (shape := TensorType.of(value.type).shape) is not None and name not in given:
             yield StatedShape(value, name, shape)

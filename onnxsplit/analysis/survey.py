@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -41,7 +41,7 @@ class Trace:
 class Survey:
     """The traces of one model: the best one, and those that it took to find it.
 
-    `static` has the certain cut of each of our flat nodes, and `believed` the believed one.
+    `cuts` has the certain cut and the believed one for each of our flat nodes.
     """
 
     def __init__(
@@ -50,17 +50,17 @@ class Survey:
         child: Child,
         progress: Progress,
         first: dict[str, Length],
-        static: dict[str, Cut],
-        believed: Sequence[Cut],
+        cuts: dict[str, tuple[Cut, Cut]],
     ) -> None:
         self._job, self._child, self._progress = job, child, progress
-        self._static, self._believed = static, believed
+        self._static = {node: certain for node, (certain, _) in cuts.items()}
+        self._believed = {node: believed for node, (_, believed) in cuts.items()}
         self._node_count = sum(1 for _ in nested_nodes(job.flat.proto.graph.node))
         self._crashes: list[Failure] = []
         self._traces: dict[tuple[int, ...], Trace] = {}
-        self.lengths = _suiting(first, believed)
+        self.lengths = _suiting(first, self._believed.values())
         self.best = Trace(numbers(self.lengths))
-        if static:
+        if cuts:
             budget = min(max(_NODES_IN_ALL_RUNS // self._node_count, _FEWEST_RUNS), _MOST_RUNS)
             self.lengths = find_lengths(self.lengths, self._attempt, budget)
             self.best = self.trace(numbers(self.lengths))
@@ -71,7 +71,8 @@ class Survey:
         static = self._static[node]
         if self.is_fixed(node) or not any(n.is_guess for n in self.lengths.values()):
             return False
-        named = self.lengths.get(static.length) if isinstance(static.length, str) else None
+        symbol = self._believed[node].length if isinstance(static.length, str) else None
+        named = self.lengths.get(symbol) if isinstance(symbol, str) else None
         if named and not named.is_guess and all(static.constant):
             return False
         traces = [*self._guessed, self._halved(guesses_only=True)]
@@ -107,7 +108,7 @@ class Survey:
         return list(map(self.trace, good)) or [self.best]
 
     def _edges(self) -> Iterator[Lengths]:
-        for cut in self._believed:
+        for cut in self._believed.values():
             for axis, start, end, *_ in cut.ranges or ():
                 symbol = cut.shape[axis] if cut.shape else None
                 reach = max((abs(b) for b in (start, end) if abs(b) < _MAX_EDGE), default=0)
@@ -148,6 +149,9 @@ class Survey:
             if isinstance(cut.length, int) and cut.length and cut.wanted_length
         ]
         has_failed = bool(empty) or any(cut.fault for cut in misfits)
+        # A Squeeze with no axes makes even the rank depend on the lengths.
+        open_ranks = (o for n in run.seen if self._static[n].shape is None for o in run.entered(n))
+        has_failed |= any(o.cut.fault for o in open_ranks)
         has_failed |= any(failure.may_depend_on_lengths for failure in run.failures)
         score = len(reached), sound, -len(run.failures), -empty, -len(misfits)
         return Attempt(score, wishes, has_failed, run.was_cut_short)
@@ -188,7 +192,7 @@ class Survey:
         return None
 
 
-def _suiting(lengths: dict[str, Length], cuts: Sequence[Cut]) -> dict[str, Length]:
+def _suiting(lengths: dict[str, Length], cuts: Iterable[Cut]) -> dict[str, Length]:
     """Give each default what a node on that very symbol asks for. The first frozen sizes win."""
     factors: defaultdict[object, int] = defaultdict(lambda: 1)
     frozen: dict[object, int] = {}

@@ -20,8 +20,8 @@ from ..model import (
     InputError,
     TensorType,
     element_type,
+    holds_ours,
     names_read,
-    nested_nodes,
     numpy_dtype,
     subgraphs,
 )
@@ -44,6 +44,7 @@ class TraceJob:
 
     flat: FlatModel
     types: dict[str, TensorType]  # believed
+    partials: dict[str, Array]  # what is certain of the sizes and bounds
     given: Feeds
     keep: list[str]  # values to compute even if none of our nodes needs them
 
@@ -92,10 +93,6 @@ def _placeholder(dtype: np.dtype[Any], shape: Sequence[int]) -> Array:
 
 def _is_placeholder(data: object) -> bool:
     return isinstance(data, np.ndarray) and data.size > 1 and not any(data.strides)
-
-
-def _holds_ours(nodes: Sequence[NodeProto]) -> bool:
-    return any(is_op(node, *OPERATORS) for node in nested_nodes(nodes))
 
 
 class _Tracer(Interpreter):
@@ -201,7 +198,7 @@ class _Tracer(Interpreter):
             elif name:
                 self.assume(name, is_custom=bool(node.domain))
         for _, graph in subgraphs(node):
-            if id(graph) not in self.plans and _holds_ours(graph.node):
+            if id(graph) not in self.plans and holds_ours(graph.node):
                 self.speculate(node, graph)
         self.owners.pop()
 
@@ -263,7 +260,7 @@ class _Tracer(Interpreter):
             kinds = [self.job.types.get(name, TensorType()) for name in node.input[1:]]
             pairs = zip(kinds, free, strict=True)
             fixed = [kind.concrete_shape({}) is not None or not is_free for kind, is_free in pairs]
-            cut = with_made_up_indices(cut, free, fixed)
+            cut = with_made_up_indices(cut, free, fixed, self.job.partials)
         is_generated = Origin.GENERATED_SHAPE in origins[0]
         observation = Observation(cut, self.is_speculative, is_generated, makes_up)
         # A loop reports its first few cuts, and after those only the ones with a new trouble.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from ..model import listing
+from ..samples import at_lengths
 from .cut import Cut
 from .form_faults import fault_of
 from .records import Use
@@ -47,9 +47,7 @@ def _add_entered(weighing: Weighing, observation: Observation, survey: Survey) -
         if cut.frozen_length is not None and (is_generated or survey.moves(node)):
             weighing.has_moving_axis = True
         elif cut.fault and not is_generated and not cut.has_empty_axis:
-            lengths = listing([f"{dim}={n}" for dim, n in survey.best.lengths.items()])
-            cause = fault_of(cut.fault).cause
-            weighing.obstacle = f"no length that was tried suits it: at {lengths}, {cause}"
+            weighing.obstacle = f"no length that was tried suits it: {_misfit(cut, survey)}"
             return
         weighing.notes.append(_REFITTED)
         cut = cut.suited()
@@ -58,9 +56,17 @@ def _add_entered(weighing: Weighing, observation: Observation, survey: Survey) -
 
 def _add_unentered(weighing: Weighing, use: Use, survey: Survey) -> None:
     """A branch may be guarded against the lengths of this run, so only fixed faults count."""
-    certain, believed = use.cut, use.believed_cut
-    for guess in () if certain.fault else survey.best.seen.get(use.node.name, ()):
-        cut = guess.cut if survey.is_fixed(use.node.name) else guess.cut.suited()
+    is_free = (
+        use.analysis.branches.hides(use.cut) if use.cut.has_length_fault else not use.cut.fault
+    )
+    believed = use.believed_cut.suited() if is_free and use.cut.fault else use.believed_cut
+    for guess in survey.best.seen.get(use.node.name, ()) if is_free else ():
+        cut = guess.cut
+        if cut.has_length_fault and not all(cut.constant) and not guess.has_made_up_indices:
+            # Another length would not do: sizes that are computed would move with it.
+            weighing.obstacle = f"the run did not enter its subgraph, and {_misfit(cut, survey)}"
+            return
+        cut = cut if survey.is_fixed(use.node.name) and not use.cut.fault else cut.suited()
         if not cut.fault:
             weighing.cuts.append(cut)
             weighing.notes += [_NOT_ENTERED, *[_MADE_UP] * guess.has_made_up_indices]
@@ -68,6 +74,11 @@ def _add_unentered(weighing: Weighing, use: Use, survey: Survey) -> None:
         weighing.cuts.append(cut := _completed(believed, survey))
         if cut.shape != believed.shape:
             weighing.notes.append(_NOT_REACHED)
+
+
+def _misfit(cut: Cut, survey: Survey) -> str:
+    assert cut.fault is not None
+    return f"{fault_of(cut.fault).cause}{at_lengths([survey.best.lengths])}"
 
 
 def _completed(believed: Cut, survey: Survey) -> Cut:

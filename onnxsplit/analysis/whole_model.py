@@ -22,13 +22,11 @@ from ..model import (
 )
 from ..operators import is_op
 from ..runtimes import Judgement, OnnxRuntime, RunResult, SpecRuntime, Target
-from ..samples import Feeds, Lengths, make_feeds
+from ..samples import Feeds, Lengths, Sample
 from .analysis import Analysis
 from .facts import Fact
 
 KERNEL_TOLERANCE = 1e-3  # between two runtimes' kernels
-
-Sample = tuple[Lengths, Feeds]
 
 
 @dataclass(frozen=True)
@@ -50,18 +48,11 @@ def by_value(judgement: Judgement) -> Judgement:
 
 
 def model_samples(analysis: Analysis) -> list[Sample]:
-    """Inputs at each length of the survey. Sizes and bounds that are inputs get valid values."""
-    graph, samples = analysis.model.proto.graph, []
-    titles = {copy: name for name, copy in analysis.flat.names.items()}
+    """Inputs at each of the lengths that suit the model, unless they are too large."""
+    samples = []
     for trace in analysis.survey.variants:
-        try:
-            feeds = make_feeds(graph, analysis.given, trace.lengths)
-        except InputError:
-            continue
-        for cut in (o.cut for seen in trace.seen.values() for o in seen if o.has_made_up_indices):
-            pairs = zip(map(titles.get, cut.node.input[1:]), cut.indices, strict=True)
-            feeds.update((name, value) for name, value in pairs if name and name in feeds)
-        samples.append((trace.lengths, feeds))
+        with contextlib.suppress(InputError):
+            samples.append(analysis.sample(trace.lengths))
     return samples
 
 

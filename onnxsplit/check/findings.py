@@ -67,9 +67,8 @@ def use_findings(use: Use, opset: int, weighing: Weighing) -> Iterator[Finding]:
     is_open = survey and survey.lengths and not survey.is_fixed(use.node.name)
     chosen = [f"{dim}={n.value}" for dim, n in survey.lengths.items()] if survey else []
     context = f" (at {listing(chosen)})" if is_open else ""
-    names = use.analysis.sources[int(use.node.name)].node.input
     for finding in node_findings(use.node, opset, types, cuts, use.cut, context):
-        yield _with_tensor_name(finding, names)
+        yield _with_tensor_name(finding, use.place.node.input)
     if survey and (frozen := _frozen_sizes(use, cuts[0], weighing.has_moving_axis)):
         yield frozen
 
@@ -161,11 +160,11 @@ def _frozen_sizes(use: Use, cut: Cut, has_moving_axis: bool) -> Finding | None:
         return None
     survey, symbol = use.analysis.survey, use.believed_cut.length
     is_entered = bool(survey.best.entered(use.node.name))
-    if not is_entered and use.analysis.is_in_branch(use):
+    if not is_entered and use.analysis.branches.holds(use.node):
         return None  # the condition may well be a test of this length
     # Exporters also name lengths that never change, so a run has the last word on inner symbols.
     is_open = isinstance(symbol, str) and (symbol in survey.lengths or not is_entered)
-    if is_open and use.analysis.is_in_branch(use):
+    if is_open and use.analysis.branches.holds(use.node):
         is_open = survey.moves(use.node.name)
     if not (has_moving_axis or is_open or (is_entered and survey.moves(use.node.name))):
         return None

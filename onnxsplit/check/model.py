@@ -8,7 +8,7 @@ from onnx import ModelProto
 
 from ..analysis import Analysis, NodeRecord, Weighing, frozen_bounds, weigh
 from ..isolation import DEFAULT_TIMEOUT, Child
-from ..model import LoadedModel, Progress, has_references, load_model, no_progress
+from ..model import LoadedModel, Progress, has_references, is_from_pytorch, load_model, no_progress
 from ..runtimes import Target, open_targets
 from .baseline import Baseline
 from .codes import checked_codes
@@ -66,7 +66,7 @@ def check_loaded(
         progress("Comparing nodes", done, len(analysis.ours))
         entries[record] = _entry(record, baseline)
     for node, symbol, declared in frozen_bounds(analysis):
-        record = analysis.record_at(analysis.sources[int(node)])
+        record = analysis.record_at(analysis.place_of(node))
         add_findings(entries[record], [frozen_bounds_finding(symbol, declared)])
     path = str(model.path) if model.path else None
     findings = list(model_findings(analysis, baseline)) if entries else []
@@ -94,7 +94,7 @@ def _entry(record: NodeRecord, baseline: Baseline) -> NodeReport:
     add_shapes(entry, cut)
     entry.static_shape = use.believed_cut.shape
     runnable = list({cut.key(): cut for cut, _ in pairs if cut.is_known}.values())
-    add_baseline(entry, baseline, runnable, use.analysis.model.proto.producer_name == "pytorch")
+    add_baseline(entry, baseline, runnable, is_from_pytorch(use.analysis.model.proto))
     if len(runnable) > 1:
         entry.notes.append(
             f"One of {len(runnable)} different cases, from loops or calls, is shown."

@@ -6,6 +6,8 @@ from onnx import TypeProto
 
 from ..analysis import Analysis, Fact, StatedShape, stated_shapes, wrong_stated_shapes
 from ..model import Shape, TensorType, names_read, subgraphs
+from ..operators import is_op
+from .result import FixError
 from .rewrite import Rewrite
 
 
@@ -41,7 +43,25 @@ def forget_doubtful_lengths(analysis: Analysis, rewrites: Sequence[Rewrite]) -> 
         is_frozen = any(isinstance(dim, str) for axis, dim in enumerate(certain) if axis in axes)
         if axes and (is_misled or is_frozen or all(isinstance(dim, int) for dim in stated.shape)):
             corrections.append((stated, safe_shape(analysis, stated, axes, len(stated.shape))))
+    _refuse_to_reshape_empty_loops(analysis, [stated for stated, _ in corrections])
     return _declare(corrections)
+
+
+def _refuse_to_reshape_empty_loops(analysis: Analysis, doubted: Sequence[StatedShape]) -> None:
+    """A Loop of no turns takes the shape of its empty results from what its body states."""
+    loops = (node for node in analysis.flat_nodes.values() if doubted and is_op(node, "Loop"))
+    for loop, body in ((node, graph) for node in loops for _, graph in subgraphs(node)):
+        carried = len(loop.input) - 2
+        for row, rows in zip(body.output[1 + carried :], loop.output[carried:], strict=False):
+            is_stated = TensorType.of(row.type).concrete_shape({}) is not None
+            sources = {row.name} if is_stated else _upstream(analysis, [row.name])
+            has_turns = analysis.certain.get(rows, Fact()).type.length(0)
+            for stated in (s for s in doubted if s.flat_name in sources and not has_turns):
+                raise FixError(
+                    f"{analysis.place_of(loop.name).label}: new bounds would follow from the "
+                    f"stated shape of '{stated.name}', which may be a sample's. It cannot go, "
+                    "since it also shapes the Loop's result when there are no turns. Use --static."
+                )
 
 
 def _doubtful(analysis: Analysis, name: str, shape: Shape) -> list[int]:
@@ -55,13 +75,14 @@ def safe_shape(analysis: Analysis, stated: StatedShape, wrong: Iterable[int], ra
         facts.get(stated.flat_name, Fact()).type for facts in (analysis.certain, analysis.believed)
     )
     dims = list(certain.shape if certain.shape and certain.rank == rank else [None] * rank)
+    sound = set(range(rank)).difference(wrong) if len(stated.shape) == rank else set()
     for axis, dim in enumerate(dims):
         if isinstance(dim, int) and believed.length(axis) not in (None, dim):
             dims[axis] = None  # onnx's checker would refuse the true length
-        elif (
-            len(stated.shape) == rank and axis not in wrong and isinstance(stated.shape[axis], str)
-        ):
-            dims[axis] = stated.shape[axis]
+        elif isinstance(said := stated.shape[axis] if axis in sound else None, str):
+            dims[axis] = said
+        elif isinstance(dim, str) and dim not in analysis.first_lengths:
+            dims[axis] = None  # a name that only the analysis uses
     return tuple(dims)
 
 
@@ -85,12 +106,12 @@ def set_shape(declared: TypeProto, shape: Shape | None) -> None:
 
 def _upstream(analysis: Analysis, names: Iterable[str]) -> set[str]:
     """These flat values, and all from which inference could take their shapes."""
-    sources: dict[str, list[str]] = {}
+    sources: dict[str, tuple[str, ...]] = {}
     for node in analysis.flat_nodes.values():
         bodies = [body for _, body in subgraphs(node)]
-        read = [*node.input, *(value.name for body in bodies for value in body.output)]
-        made = [*node.output, *(value.name for body in bodies for value in body.input)]
-        sources |= dict.fromkeys(filter(None, made), read)
+        results = [value.name for body in bodies for value in body.output]
+        sources |= dict.fromkeys(filter(None, node.output), (*node.input, *results))
+        sources |= {value.name: tuple(node.input) for body in bodies for value in body.input}
     found, pending = set(), list(names)
     while pending:
         found.add(name := pending.pop())

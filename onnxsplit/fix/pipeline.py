@@ -56,6 +56,7 @@ class Pipeline:
         self.has_converted = False  # other operators than ours
         self._analysis: Analysis | None = None
         self._tried = 0
+        self._checked: set[str] = set()  # parts whose Split must go on failing, read or not
 
     @property
     def analysis(self) -> Analysis:
@@ -100,7 +101,9 @@ class Pipeline:
                 cause = "the target takes no form that checks its input"
                 self.report.warnings.append(f"{rewrite.record.label}: {cause}, so {rewrite.lapse}")
         edits = {r.place: nodes for rewrite in rewrites for r, nodes in rewrite.edits.items()}
-        replace_nodes(self.model.proto, edits)
+        splits = (record for record in self.analysis.ours if record.node.op_type == "Split")
+        self._checked.update(name for r in splits if r.may_misfit for name in r.node.output)
+        replace_nodes(self.model.proto, edits, self._checked)
         self._analysis = None
         if forgotten:
             self.note(f"corrected the stated shape of {listing(forgotten)}")

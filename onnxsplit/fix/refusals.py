@@ -36,7 +36,7 @@ def refuse_or_warn(analysis: Analysis, options: FixOptions) -> list[str]:
         raise FixError(*problems, code=next(iter(problems.values())))
     for node, symbol, declared in () if options.static else frozen_bounds(analysis):
         message = frozen_bounds_finding(symbol, declared).message
-        warnings.append(f"{analysis.sources[int(node)].label}: {message}")
+        warnings.append(f"{analysis.place_of(node).label}: {message}")
     return list(dict.fromkeys(warnings))
 
 

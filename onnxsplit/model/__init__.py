@@ -12,7 +12,7 @@ from .edit import Names, replace_nodes, separate_calls
 from .errors import InputError
 from .flatten import UNDEFINED, FlatModel, Flattening, flatten
 from .load import LoadedModel, is_model_name, load_model
-from .meaning import intended, is_unbind
+from .meaning import intended, is_from_pytorch, is_unbind
 from .nodes import (
     BOUNDS,
     attribute_value,
@@ -31,6 +31,7 @@ from .walk import (
     Place,
     Scope,
     all_tensors,
+    holds_ours,
     names_defined,
     names_read,
     nested_nodes,
@@ -71,8 +72,10 @@ __all__ = [
     "flatten",
     "form_error",
     "has_references",
+    "holds_ours",
     "input_types",
     "intended",
+    "is_from_pytorch",
     "is_model_name",
     "is_random",
     "is_unbind",

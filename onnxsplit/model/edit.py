@@ -46,8 +46,10 @@ class Names:
         return name
 
 
-def replace_nodes(model: ModelProto, edits: Mapping[Place, Sequence[NodeProto]]) -> None:
-    """Put nodes in each place, and remove what only the old ones needed.
+def replace_nodes(
+    model: ModelProto, edits: Mapping[Place, Sequence[NodeProto]], kept: Iterable[str] = ()
+) -> None:
+    """Put nodes in each place, and remove what only the old ones needed, but for `kept` values.
 
     A new Identity node is left out where its readers can read its input instead.
     """
@@ -67,7 +69,7 @@ def replace_nodes(model: ModelProto, edits: Mapping[Place, Sequence[NodeProto]])
         _bypass(scope.body, passed_on, trained)
     # Inner scopes first, since what they no longer read may leave orphans outside.
     for scope in sorted({*by_scope, *filter(None, released)}, key=lambda s: -len(s.path)):
-        _remove_orphans(scope.body, released[scope] - trained, trained)
+        _remove_orphans(scope.body, released[scope] - trained, {*trained, *kept})
         _remove_stale_annotations(scope)
 
 
@@ -83,9 +85,10 @@ def _replace_nodes(nodes: Any, replacements: Mapping[int, Sequence[NodeProto]]) 
 def _bypass(body: GraphProto | FunctionProto, sources: dict[str, str], kept: set[str]) -> None:
     if not sources:
         return
-    graphs = (graph for node in nested_nodes(body.node) for _, graph in subgraphs(node))
-    for name in (*kept, *(n for graph in (body, *graphs) for n in output_names(graph))):
-        sources.pop(name, None)
+    graphs = [graph for node in nested_nodes(body.node) for _, graph in subgraphs(node)]
+    inner = {name for graph in graphs for name in names_defined(graph)}  # these hide outer ones
+    kept = kept.union(inner, *map(output_names, (body, *graphs)))
+    sources = {new: old for new, old in sources.items() if new not in kept and old not in inner}
     _remove(body.node, lambda node: is_op(node, "Identity") and node.output[0] in sources)
     for node in nested_nodes(body.node):
         for position in range(len(node.input)):

@@ -39,9 +39,11 @@ UNDEFINED = "undefined"  # the copy's name for a value that nothing defines
 _MAX_INLINED_NODES = 1_000_000
 _MAX_DEPTH = 100
 _MAX_HELD_ELEMENTS, _MAX_HELD_INDICES = 2**10, 2**20
-_LITERAL_DTYPES: dict[str, Any] = {
-    **dict.fromkeys(["value_int", "value_ints"], np.int64),
-    **dict.fromkeys(["value_float", "value_floats"], np.float32),
+_LITERAL_DTYPES: dict[tuple[str, int], Any] = {
+    ("value_int", AttributeProto.INT): np.int64,
+    ("value_ints", AttributeProto.INTS): np.int64,
+    ("value_float", AttributeProto.FLOAT): np.float32,
+    ("value_floats", AttributeProto.FLOATS): np.float32,
 }
 
 _Names = ChainMap[str, str]
@@ -193,7 +195,7 @@ class _Flattener:
             return
         self.domains.add(copy.domain)
         for attribute in copy.attribute if copy.op_type == "Constant" else ():
-            if dtype := _LITERAL_DTYPES.get(attribute.name):
+            if (dtype := _LITERAL_DTYPES.get((attribute.name, attribute.type))) is not None:
                 value = np.array(helper.get_attribute_value(attribute), dtype)
                 attribute.CopyFrom(helper.make_attribute("value", numpy_helper.from_array(value)))
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto
+from onnx import ModelProto, NodeProto
 
 from .build import with_plain_names, without_attributes
 from .nodes import BOUNDS, attribute_value, optional_input
@@ -62,3 +62,8 @@ def is_unbind(node: NodeProto, split: Any) -> bool:
     if not optional_input(node, 1) or attribute_value(node, "keepdims", 1):
         return False
     return isinstance(split, np.ndarray) and split.ndim == 0 and bool(split == 1)
+
+
+def is_from_pytorch(model: ModelProto) -> bool:
+    """Whether an unbind in this model is known to mean that the axis goes."""
+    return model.producer_name == "pytorch"

@@ -56,6 +56,13 @@ class TensorType(NamedTuple):
         dims = (a if a == b else None for a, b in zip(self.shape, other.shape, strict=True))
         return TensorType(element, tuple(dims), self.is_sequence)
 
+    def completed_by(self, other: "TensorType") -> "TensorType":
+        """With the other type's rank and lengths where this one has none."""
+        if self.shape is None or other.shape is None or self.rank != other.rank:
+            return self._replace(shape=other.shape) if self.shape is None else self
+        dims = (b if a is None else a for a, b in zip(self.shape, other.shape, strict=True))
+        return self._replace(shape=tuple(dims))
+
     def without_symbols(self) -> "TensorType":
         shape = self.shape and tuple(dim if isinstance(dim, int) else None for dim in self.shape)
         return self._replace(shape=shape)

@@ -14,7 +14,7 @@ from onnx import (
     defs,
 )
 
-from ..operators import model_opsets, opset_versions
+from ..operators import OPERATORS, is_op, model_opsets, opset_versions
 from .schemas import schema_at
 from .text import as_text, placed
 
@@ -47,6 +47,11 @@ def nested_nodes(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
         yield node
         for _, graph in subgraphs(node):
             yield from nested_nodes(graph.node)
+
+
+def holds_ours(nodes: Iterable[NodeProto]) -> bool:
+    """Whether one of our operators is among the nodes, or in their subgraphs."""
+    return any(is_op(node, *OPERATORS) for node in nested_nodes(nodes))
 
 
 def names_read(node: NodeProto) -> list[str]:

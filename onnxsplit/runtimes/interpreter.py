@@ -6,7 +6,15 @@ from typing import Any, TypeAlias
 from onnx import GraphProto, NodeProto
 
 from .._core import run_node
-from ..model import FlatModel, intended, is_unbind, names_read, nested_nodes, scopes
+from ..model import (
+    FlatModel,
+    intended,
+    is_from_pytorch,
+    is_unbind,
+    names_read,
+    nested_nodes,
+    scopes,
+)
 from ..operators import OPERATORS, is_op
 from .control_flow import CONTROL_FLOW
 from .kernels import Kernels
@@ -32,7 +40,7 @@ class Interpreter:
         self.graphs = [s.body for s in scopes(flat.proto) if isinstance(s.body, GraphProto)]
         self.initializers = {t.name: t for graph in self.graphs for t in graph.initializer}
         self.plans: dict[int, _Plan] = {}
-        self.drops_unbound_axis = flat.proto.producer_name == "pytorch"
+        self.drops_unbound_axis = is_from_pytorch(flat.proto)
 
     def run_graph(self, graph: GraphProto, inputs: Sequence[Any] = ()) -> list[Any]:
         outputs = [value.name for value in graph.output]

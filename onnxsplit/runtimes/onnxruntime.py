@@ -49,7 +49,7 @@ class OnnxRuntime:
             )
         except Exception as error:
             # The scratch file means nothing to the user.
-            message = re.sub(r"Load model from .*?\.onnx( failed:)?", "", str(error))
+            message = str(error).replace(f"Load model from {model if is_file else ''} failed:", "")
             raise (UnsupportedError if _LACKS.search(message) else RuntimeError)(message) from None
         return functools.partial(_run, session, [(o.name, o.type) for o in session.get_outputs()])
 

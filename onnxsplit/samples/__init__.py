@@ -2,7 +2,7 @@
 
 from .compare import Difference, Mismatch, compare
 from .data import MAX_GENERATED_BYTES, generate
-from .feeds import Feeds, given_inputs, make_feeds, make_input, onnx_array
+from .feeds import Feeds, Sample, given_inputs, make_feeds, make_input, onnx_array
 from .lengths import Length, Lengths, at_lengths, choose_lengths, numbers
 from .search import Attempt, Wish, find_lengths, unvaried, vary_lengths
 
@@ -14,6 +14,7 @@ __all__ = [
     "Length",
     "Lengths",
     "Mismatch",
+    "Sample",
     "Wish",
     "at_lengths",
     "choose_lengths",

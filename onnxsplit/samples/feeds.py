@@ -1,7 +1,7 @@
 """Inputs to run a model on: the user's arrays, and generated ones for the rest."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,13 @@ from .data import generate
 from .lengths import Lengths, default_length
 
 Feeds: TypeAlias = dict[str, Any]  # an array, or a list of them, for each input
+
+
+class Sample(NamedTuple):
+    """Inputs for a whole model, and the length that each symbol has in them."""
+
+    lengths: Lengths
+    feeds: Feeds
 
 
 def onnx_array(value: ArrayLike) -> Array:

@@ -232,3 +232,23 @@ def test_the_run_passes_through_packed_and_narrow_types(check):
     model.graph.initializer[-1].raw_data = b"\x21\x03"
     report = check(model)
     assert (report.nodes[0].sizes, report.findings) == ([1, 2, 3], [])
+
+
+def test_a_rank_that_only_our_length_of_1_gives_is_no_fault(check):
+    report = check("""main (float[n, 6] x) => (float[?, ?] y)
+        <int64[2] s = {0, 0}, int64[2] e = {2, 2}, int64[2] a = {0, -1}> {
+        u = Squeeze(x)  y = Slice(u, s, e, a) }""")
+    assert (report.findings, verdicts(report)) == ([], ["match"])
+
+
+def test_made_up_sizes_keep_those_that_the_model_fixes(check):
+    graph = """main (float[6] x, int64[1] k) => (float[?] a, float[?] b) <int64[1] r = {%d}> {
+        s = Concat <axis=0> (k, r)  a, b = Split(x, s) }"""
+    assert check(graph % 5).nodes[0].sizes == [1, 5]
+    assert codes(check(graph % -1).nodes[0]) == ["negative-size"]
+
+
+def test_a_constant_with_text_for_numbers_gives_no_traceback(check):
+    report = check("""main (float[6] x) => (float[?] a, float[?] b) {
+        s = Constant <value_ints=["a", "b"]> ()  a, b = Split(x, s) }""")
+    assert not report.ok

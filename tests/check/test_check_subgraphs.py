@@ -134,3 +134,22 @@ def test_a_sequence_is_not_a_tensor(check):
         b = Slice(xs, s, s) }""")
     assert [codes(node) for node in report.nodes] == [[], ["data-type"]]
     assert verdicts(report) == ["match", "skipped"]
+
+
+GUARDED = """main (float[5] x) => (float[?] y) <int64[2] s = {3, 3}, int64 six = {6}> {
+    n = Size(x)  k = Equal(n, six)  z = Shape(x)  o = Mul(z, z)  p = Div(o, z)  u = %s
+    y = If(k) <then_branch = t () => (float[?] a) { a, b = Split(u, s) },
+        else_branch = e () => (float[?] v) { v = Identity(x) }> }"""
+
+
+def test_a_branch_that_is_never_taken_counts_only_if_it_stops_the_model_from_loading(check):
+    assert check(GUARDED % "Reshape(x, p)").ok
+    assert codes(check(GUARDED % "Relu(x)").nodes[0]) == ["sizes-sum"]
+
+
+def test_computed_sizes_that_never_fit_do_not_pass_in_a_branch_that_was_not_entered(check):
+    report = check("""main (float[n] x, bool k) => (float[?] y) <int64[1] one = {1}> {
+        n = Shape(x)  s = Concat <axis=0> (n, one)  q = Not(k)  j = And(k, q)
+        y = If(j) <then_branch = t () => (float[?] a) { a, b = Split(x, s) },
+            else_branch = e () => (float[?] v) { v = Identity(x) }> }""")
+    assert (report.status, verdicts(report)) == (3, ["skipped"])

@@ -192,3 +192,10 @@ def test_data_of_a_type_that_the_opset_lacks_is_named():
     with pytest.raises(FixError, match="does not take bfloat16 data at opset 11, and 'x' has"):
         fix_model(model)
     assert fixed(model, opset=13).model.opset_import[0].version == 13
+
+
+def test_hundreds_of_empty_slices_go_at_once():
+    slices = " ".join(f"e{i} = Slice(x, zero, zero)" for i in range(300))
+    graph = f"""(float[4] x) => (float[4] y) <int64[1] zero = {{0}}> {{
+        {slices}  y = Concat <axis=0> ({", ".join(f"e{i}" for i in range(300))}, x) }}"""
+    assert op_types(fixed(model_of(18, graph), plain=True).model) == {"Identity"}

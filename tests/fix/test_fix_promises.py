@@ -9,6 +9,7 @@ from collections import Counter
 
 import numpy as np
 import onnxruntime
+from fix_helpers import split_model
 from random_graphs import OPSETS, RandomModel
 
 from onnxsplit import FixError, fix_model
@@ -40,11 +41,20 @@ def runner(model, level):
     return run
 
 
+EMPTY_LAST_PART = runner(split_model(18, "n", 3, "num_outputs=3"), OFF)(np.zeros(2, np.float32))
+TAKES_EMPTY_LAST_PART = not isinstance(EMPTY_LAST_PART, str)
+
+
 def agree(expected, actual, tolerance):
     return not isinstance(actual, str) and all(
         a.shape == b.shape and np.allclose(a, b, tolerance, tolerance, equal_nan=True)
         for a, b in zip(expected, actual, strict=True)
     )
+
+
+def is_old_refusal(message):
+    """Older releases refuse `num_outputs` with an empty last part, which is valid."""
+    return not TAKES_EMPTY_LAST_PART and ("num_outputs" in message or "Cannot split" in message)
 
 
 def hold_to_promises(seed, counts):
@@ -84,7 +94,7 @@ def hold_to_promises(seed, counts):
                     isinstance(plain, str) or agree(plain, actual, tolerance)
                 ), where
                 counts["equal on empty input" if x.size == 0 else "equal"] += 1
-            elif "while running Split node" in expected:
+            elif "while running Split node" in expected and not is_old_refusal(expected):
                 assert isinstance(actual, str), where
                 counts["failed as the Split did"] += 1
 

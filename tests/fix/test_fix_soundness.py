@@ -68,7 +68,7 @@ def test_a_length_that_onnx_infers_wrongly_is_not_written(pool, options):
 
 
 def test_a_run_refutes_inference_that_nobody_doubted(monkeypatch, in_this_process):
-    monkeypatch.setattr(inference._Inference, "is_rounding", lambda self, node: False)
+    monkeypatch.setattr(inference, "is_trusted", lambda node: True)
     in_this_process(inference.infer)
     original = model_of(18, POOL_IN_BRANCH % "MaxPool")
     assert fix_model(original).model == original
@@ -118,3 +118,29 @@ def test_check_and_fix_agree_on_a_length_beyond_float32():
     for output in model.graph.output:
         output.type.tensor_type.elem_type = 2
     assert bool(fix_model(model).changes) == bool(check_model(model).findings)
+
+
+@pytest.mark.parametrize("to_slice", [False, True])
+def test_a_split_still_fails_when_its_only_reader_goes(to_slice):
+    graph = """(float[n] x, float[3] y) => (float[?] z) <int64[2] s = {2, 4}, int64[1] o = {0}> {
+        a, b = Split(x, s)  e = Slice(a, o, o)  z = Concat <axis=0> (e, y) }"""
+    model, _ = fix_model(model_of(18, graph), plain=True, to_slice=to_slice)
+    assert "Concat" not in {node.op_type for node in model.graph.node if "z" in node.output}
+    assert_outputs(model, [numbered(3)], x=numbered(6), y=numbered(3))
+    with pytest.raises(Exception, match=r"Split|Reshape"):
+        run(model, x=numbered(7), y=numbered(3))
+
+
+@pytest.mark.parametrize("hidden", ["x", "a"])
+def test_a_node_that_goes_leaves_names_in_a_loop_alone(hidden):
+    graph = f"""(float[4] x, float[4] w) => (float[4] y) <int64 two = {{2}}> {{
+        a = Split <num_outputs=1> (x)
+        y = Loop(two, "", w) <body = g (int64 i, bool go, float[4] {hidden})
+            => (bool on, float[4] sum) {{ on = Identity(go)  sum = Sub(a, x) }}> }}"""
+    original, feeds = model_of(18, graph), {"x": numbered(4), "w": numbered(4) ** 2}
+    assert_outputs(fix_model(original, plain=True).model, run(original, **feeds), **feeds)
+
+
+def test_the_report_names_only_lengths_that_were_run():
+    graph = "(float[6] x, int64[k] s) => (float[?] a, float[?] b) { a, b = Split(x, s) }"
+    assert fix_model(model_of(18, graph), to_slice=True).verified[-1].endswith(" at k=2")

@@ -29,9 +29,23 @@ def split_without_them(task: Task) -> Iterator[Rewrite]:
 
 
 def no_slice(task: Task) -> Iterator[Rewrite]:
-    if dropped := droppable_outputs(task.record, task.analysis):
-        edits = {task.record: [], **_shortened_readers(task, dropped)}
-        yield Rewrite(edits, "removed, because it is empty and only Concat reads it")
+    """Other empty Slices that feed only the same Concat go too, so that one pass takes them all."""
+    record, analysis = task.record, task.analysis
+    if not (dropped := droppable_outputs(record, analysis)):
+        return
+    edits: dict[NodeRecord, list[NodeProto]] = {record: []}
+    concat = analysis.readers(record.scope, dropped[0])[0]
+    assert isinstance(concat, NodeRecord)
+    for name in [name for name in dict.fromkeys(concat.node.input) if name != dropped[0]][1:]:
+        other = analysis.producer(concat.scope, name)
+        is_alike = other and other.scope is record.scope and is_op(other.node, "Slice")
+        is_alike = is_alike and analysis.readers(record.scope, name) == [concat]
+        if other and is_alike and droppable_outputs(other, analysis):
+            edits[other] = []
+            dropped.append(name)
+    others = f", like {counted(len(edits) - 1, 'other Slice')}" if len(edits) > 1 else ""
+    message = f"removed{others}, because it is empty and only Concat reads it"
+    yield Rewrite(edits | _shortened_readers(task, dropped), message)
 
 
 def droppable_outputs(record: NodeRecord, analysis: Analysis) -> list[str]:
@@ -49,7 +63,8 @@ def droppable_outputs(record: NodeRecord, analysis: Analysis) -> list[str]:
             isinstance(reader, NodeRecord)
             and is_op(reader.node, "Concat")
             and not has_references(reader.node)
-            and kind.length(attribute_value(reader.node, "axis", 0)) == 0
+            and isinstance(axis := attribute_value(reader.node, "axis", 0), int)
+            and kind.length(axis) == 0
             and set(reader.node.input) - {name, *dropped}
             for reader in readers
         ):
@@ -58,14 +73,14 @@ def droppable_outputs(record: NodeRecord, analysis: Analysis) -> list[str]:
 
 
 def _shortened_readers(task: Task, dropped: list[str]) -> dict[NodeRecord, list[NodeProto]]:
-    edits = {}
-    for name in dropped:
-        for reader in task.analysis.readers(task.record.scope, name):
-            assert isinstance(reader, NodeRecord)
-            node = copy_of(reader.node)
-            node.input[:] = [kept for kept in node.input if kept not in dropped]
-            if len(node.input) == 1:
-                node.op_type = "Identity"
-                node.ClearField("attribute")
-            edits[reader] = [node]
+    edits, gone = {}, set(dropped)
+    readers = (r for name in dropped for r in task.analysis.readers(task.record.scope, name))
+    for reader in dict.fromkeys(readers):
+        assert isinstance(reader, NodeRecord)
+        node = copy_of(reader.node)
+        node.input[:] = [kept for kept in node.input if kept not in gone]
+        if len(node.input) == 1:
+            node.op_type = "Identity"
+            node.ClearField("attribute")
+        edits[reader] = [node]
     return edits

@@ -13,7 +13,7 @@ from ...model import build_anonymous_model
 from ...runtimes import OnnxRuntime, RunResult, SpecRuntime, Target
 from ...samples import Feeds
 from ..rewrite import Rewrite, Trial
-from .trial_inputs import trial_of
+from .trial_inputs import trials_of
 
 
 class AloneTrials:
@@ -32,7 +32,7 @@ class AloneTrials:
 
     def fault(self, rewrite: Rewrite) -> str:
         """Why the rewrite cannot be accepted, or nothing."""
-        trials = [trial_of(rewrite)] if rewrite.trials is None else rewrite.trials
+        trials = trials_of(rewrite) if rewrite.trials is None else rewrite.trials
         return next(filter(None, (self._fault(trial, rewrite.record) for trial in trials)), "")
 
     def _fault(self, trial: Trial, record: NodeRecord) -> str:
@@ -66,10 +66,17 @@ class AloneTrials:
             if any(result.status == "unsupported" for result in results):
                 results = self._spec.run(new, samples)
             for feeds, before, after in zip(samples, expected, results, strict=False):
-                if difference := _difference(before, after, kept, trial.keeps_failures):
+                difference = _difference(before, after, kept, trial.keeps_failures)
+                # Older releases refuse some valid nodes. No input that ran is lost by that.
+                is_refused = before.ran and not after.ran and engine is not self._spec
+                if difference and not (is_refused and _fails_alike(engine, old, feeds, after)):
                     shape = next((v.shape for v in feeds.values() if hasattr(v, "shape")), ())
                     return f"its rewrite is wrong: {engine.name}, on shape {shape}, {difference}"
         return ""
+
+
+def _fails_alike(engine: Target, old: ModelProto, feeds: Feeds, new: RunResult) -> bool:
+    return engine.run(old, [feeds])[0].detail == new.detail
 
 
 def _model(
@@ -80,6 +87,7 @@ def _model(
 
 def _difference(before: RunResult, after: RunResult, names: list[str], keeps_failures: bool) -> str:
     if not before.ran:
-        return f"it runs where the node fails ({before.detail})" * (after.ran and keeps_failures)
+        is_lapse = after.ran and keeps_failures
+        return f"it runs where the node fails ({before.detail})" if is_lapse else ""
     judgement = after.judge(before.outputs[: len(names)], None, "the node", names)
     return "" if judgement.verdict == "match" else judgement.detail or judgement.verdict

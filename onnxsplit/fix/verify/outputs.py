@@ -76,7 +76,7 @@ class OutputComparison:
         def works(lengths: Lengths) -> bool:
             self.options.progress("Running the original", len(samples), 4)
             try:
-                feeds = analysis.feeds(lengths)
+                lengths, feeds = analysis.sample(lengths)
             except InputError as error:
                 causes.append(f"has no input ({error})")
                 return False

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from onnx import TensorProto
 
 from ...analysis import Cut, NodeRecord
 from ...model import Array, Dim, TensorType, attribute_value, numpy_dtype
+from ...operators import OPERATORS, is_op
 from ...samples import Feeds, generate
 from ..rewrite import Rewrite, Trial
 
@@ -17,11 +19,10 @@ _TRUE_SHAPE_UP_TO, _MAX_ELEMENTS, _MAX_EDGE = 2**12, 2**26, 2**12
 _INT64 = np.iinfo(np.int64)
 
 
-def trial_of(rewrite: Rewrite) -> Trial:
-    record = rewrite.record
-    trial = node_trial(record)
-    trial.new, trial.keeps_failures = rewrite.edits[record], not rewrite.lapse
-    return trial
+def trials_of(rewrite: Rewrite) -> Iterator[Trial]:
+    for record, nodes in rewrite.edits.items():
+        if is_op(record.node, *OPERATORS):
+            yield replace(node_trial(record), new=nodes, keeps_failures=not rewrite.lapse)
 
 
 def node_trial(record: NodeRecord, reach: int = 0) -> Trial:
@@ -165,8 +166,9 @@ def _fed_bound(record: NodeRecord, position: int, choice: Any, count: int) -> An
     if fact.value is not None:
         return fact.value
     dtype = numpy_dtype(kind.element) or np.dtype(np.int64)
-    limits = np.iinfo(dtype.name)
-    values = np.clip(np.broadcast_to(choice, count), limits.min, limits.max).astype(dtype)
+    limits = np.iinfo(dtype.name if dtype.kind in "iu" else "int8")
+    count = count if fact.partial is None else fact.partial.size
+    values = np.clip(np.resize(choice, count), limits.min, limits.max).astype(dtype)
     for index, known in enumerate(() if fact.partial is None else fact.partial.flat):
         values[index] = known if isinstance(known, int) else values[index]
     return _shaped(values, kind, None if fact.partial is None else fact.partial.shape)
