@@ -71,9 +71,10 @@ class Chooser:
             except UnicodeDecodeError:  # Protobuf reads such a name, but will not write it.
                 cause = "one of its values' names is not valid UTF-8"
                 self.problems.append(FixError(f"{record.label}: {cause}"))
-            except (FixError, UnboundError) as error:
-                code = getattr(error, "code", "cannot-fix")
-                self.problems.append(FixError(f"{record.label}: {error}", code=code))
+            except UnboundError as error:
+                self.problems.append(FixError(f"{record.label}: {error}"))
+            except FixError as error:
+                self.problems.append(FixError(f"{record.label}: {error}", code=error.code))
 
     @cached_property
     def _names(self) -> Names:
@@ -93,13 +94,13 @@ class Chooser:
                 return found if found and taken.isdisjoint(found.edits) else None
         if not reasons:
             return None
-        causes: list[str] = []
+        causes: list[DeclinedError] = []
         proposals = (rewrite for _, rewrite in self._proposals(record, reasons, causes))
         if rewrite := next((r for r in proposals if not r.lapse), None):
             return rewrite if taken.isdisjoint(rewrite.edits) else None
-        cause = next(reversed(causes), "no form says the same")
+        cause = next(reversed(causes), DeclinedError("no form says the same"))
         if reasons - {"sequence", "plain"}:
-            raise FixError(cause, code="differs" if "rewrite is wrong" in cause else "cannot-fix")
+            raise cause
         self.warnings.append(f"{record.label}: left alone, because {cause}")
         return None
 
@@ -112,7 +113,7 @@ class Chooser:
         if not reasons and not fault and kept not in search.banned:
             search.choices.update(((record.scope.path, n), kept) for n in record.node.output)
             return None
-        causes: list[str] = []
+        causes: list[DeclinedError] = []
         for (form, number), rewrite in self._proposals(record, reasons | {"target"}, causes):
             choice = likeness, form, number
             if choice not in search.banned and not self._target_fault(record, rewrite):
@@ -121,7 +122,7 @@ class Chooser:
                     search.choices.update(((edited.scope.path, name), choice) for name in outputs)
                 return rewrite
         if fault:
-            search.unresolved[record.place] = "; ".join([fault, *causes[-1:]])
+            search.unresolved[record.place] = "; ".join([fault, *map(str, causes[-1:])])
         return None
 
     def _target_fault(self, record: NodeRecord, rewrite: Rewrite | None) -> str:
@@ -134,7 +135,7 @@ class Chooser:
         return ""
 
     def _proposals(
-        self, record: NodeRecord, reasons: set[Reason], causes: list[str]
+        self, record: NodeRecord, reasons: set[Reason], causes: list[DeclinedError]
     ) -> Iterator[tuple[tuple[str, int], Rewrite]]:
         """The rewrites that the options allow and that pass their trial. Others leave a cause."""
         task = Task(record, frozenset(reasons), self.analysis, self._names)
@@ -151,4 +152,4 @@ class Chooser:
                     else:
                         yield (form.name, number), rewrite
             except DeclinedError as error:
-                causes.append(str(error))
+                causes.append(error)

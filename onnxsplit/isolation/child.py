@@ -217,9 +217,14 @@ def _import_path() -> list[str]:
     return [*entries, str(Path(__file__).parents[2])]
 
 
+def was_killed(status: int) -> bool:
+    """Whether a return code is a signal, or Windows' code for an exception that nothing handled."""
+    return not 0 <= status < 0xC0000000
+
+
 def describe_exit(status: int) -> str:
     """`was killed by SIGSEGV`, for a process's return code."""
-    if status >= 0xC0000000:  # how Windows reports an exception that nothing handled
+    if status > 0 and was_killed(status):
         return f"was killed by {_WINDOWS_FAULTS.get(status, 'an exception')} (0x{status:08X})"
     names = {-member.value: member.name for member in signal.Signals}
     return f"was killed by {names[status]}" if status in names else f"exited with status {status}"

@@ -15,7 +15,7 @@ from typing import IO, Any, Self
 
 from onnx import GraphProto
 
-from ..isolation import describe_exit
+from ..isolation import describe_exit, was_killed
 from ..model import InputError, TensorType, input_types
 from ..samples import Feeds
 from .protocol import CrashError, ModelSource, Session, as_file, graph_of
@@ -87,7 +87,7 @@ class CommandRuntime:
             if status == 0:
                 return
             ending, last_words = describe_exit(status), _last_words(log, paths)
-        kind = CrashError if "killed" in ending else RuntimeError
+        kind = CrashError if was_killed(status) else RuntimeError
         raise kind(f"it {ending}: {last_words}" if last_words else f"it {ending}")
 
 

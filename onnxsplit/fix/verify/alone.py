@@ -12,6 +12,7 @@ from ...isolation import Child
 from ...model import build_anonymous_model
 from ...runtimes import OnnxRuntime, RunResult, SpecRuntime, Target
 from ...samples import Feeds
+from ..result import DeclinedError
 from ..rewrite import Rewrite, Trial
 from .trial_inputs import trials_of
 
@@ -28,14 +29,14 @@ class AloneTrials:
             Target("in onnxruntime", OnnxRuntime(optimize=False), child),
             Target("with onnxruntime's optimisations", OnnxRuntime(optimize=True), child),
         ]
-        self._done: dict[Hashable, str] = {}
+        self._done: dict[Hashable, DeclinedError | None] = {}
 
-    def fault(self, rewrite: Rewrite) -> str:
+    def fault(self, rewrite: Rewrite) -> DeclinedError | None:
         """Why the rewrite cannot be accepted, or nothing."""
         trials = trials_of(rewrite) if rewrite.trials is None else rewrite.trials
-        return next(filter(None, (self._fault(trial, rewrite.record) for trial in trials)), "")
+        return next(filter(None, (self._fault(trial, rewrite.record) for trial in trials)), None)
 
-    def _fault(self, trial: Trial, record: NodeRecord) -> str:
+    def _fault(self, trial: Trial, record: NodeRecord) -> DeclinedError | None:
         made = {name for node in trial.new for name in node.output}
         kept = [name for name in trial.outputs if name in made]
         dropped = [name for name in trial.outputs if name not in made]
@@ -52,15 +53,17 @@ class AloneTrials:
 
     def _compare(
         self, trial: Trial, old: ModelProto, new: ModelProto, samples: list[Feeds], kept: list[str]
-    ) -> str:
+    ) -> DeclinedError | None:
         if not old.graph.output:
-            return ""  # nothing can read it
+            return None  # nothing can read it
         expected = self._spec.run(old, samples)
         if not any(result.ran for result in expected):
             cause = expected[0].detail if expected else "its input is too large"
-            return f"its rewrite cannot be tried, since the node runs on no test input ({cause})"
+            return DeclinedError(
+                f"its rewrite cannot be tried, since the node runs on no test input ({cause})"
+            )
         if any(part.size for result in expected for part in result.outputs[len(kept) :]):
-            return "its rewrite is wrong: a part that it leaves out is not empty"
+            return _wrong("a part that it leaves out is not empty")
         for engine in [self._spec] if trial.has_two_meanings else self._engines:
             results = engine.run(new, samples) if kept else []
             if any(result.status == "unsupported" for result in results):
@@ -71,8 +74,12 @@ class AloneTrials:
                 is_refused = before.ran and not after.ran and engine is not self._spec
                 if difference and not (is_refused and _fails_alike(engine, old, feeds, after)):
                     shape = next((v.shape for v in feeds.values() if hasattr(v, "shape")), ())
-                    return f"its rewrite is wrong: {engine.name}, on shape {shape}, {difference}"
-        return ""
+                    return _wrong(f"{engine.name}, on shape {shape}, {difference}")
+        return None
+
+
+def _wrong(cause: str) -> DeclinedError:
+    return DeclinedError(f"its rewrite is wrong: {cause}", code="differs")
 
 
 def _fails_alike(engine: Target, old: ModelProto, feeds: Feeds, new: RunResult) -> bool:
