@@ -25,6 +25,7 @@ class Fault(NamedTuple):
 
     code: str
     cause: str
+    position: int = 0  # of the sizes or bounds whose type or rank is at fault
 
 
 def fault_of(error: SplitError) -> Fault:
@@ -67,9 +68,9 @@ def _index_faults(
 ) -> Iterator[Fault]:
     """Ask the rules about sizes or bounds of these types and ranks. Their values do not matter."""
     names = BOUNDS if node.op_type == "Slice" else ["sizes"]
-    for name, kind in zip(names, types, strict=False):
+    for position, (name, kind) in enumerate(zip(names, types, strict=False), 1):
         if kind.is_sequence:
-            yield Fault("data-type", f"{name} are a sequence, but must be a tensor")
+            yield Fault("data-type", f"{name} are a sequence, but must be a tensor", position)
             return
     dummies = [
         None if (dtype := numpy_dtype(kind.element)) is None else np.ones(_small(kind), dtype)
@@ -79,8 +80,9 @@ def _index_faults(
         infer_shapes(node, (None,) * 64, *dummies, opset=opset)
     except SplitError as error:
         if error.code in ("index-type", "not-1d"):
-            code, cause = fault_of(error)
-            yield Fault(code, re.sub(r"the scalar 1$", "a scalar", cause))
+            cause = re.sub(r"the scalar 1$", "a scalar", fault_of(error).cause)
+            named = (i for i, name in enumerate(names, 1) if cause.startswith(f"{name} "))
+            yield Fault(error.code, cause, next(named, 0))
 
 
 def _small(kind: TensorType) -> list[int]:

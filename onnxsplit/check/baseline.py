@@ -15,6 +15,7 @@ from ..runtimes import Judgement, OnnxRuntime, Target, newest_opset, run_here
 from ..samples import generate
 
 _SHRINK_ABOVE, _MAX_ELEMENTS, _MAX_PARTS = 2**18, 2**27, 2**17
+TOO_LARGE = "over the limit of 2**27 elements or 2**17 parts"
 
 
 class Baseline:
@@ -37,7 +38,7 @@ class Baseline:
         if data is None:
             cut = _shrunk(cut)
             if cut.element_count > _MAX_ELEMENTS or len(cut.parts or ()) > _MAX_PARTS:
-                return Judgement("skipped", "over the limit of 2**27 elements or 2**17 parts")
+                return Judgement("skipped", TOO_LARGE)
         if (key := (cut.key(), opset)) not in self._seen:
             outcome = self.target.child.call(_compare, cut, opset, is_valid, data)
             failure = Judgement("crashed", f"its process {outcome.message}")

@@ -1,12 +1,11 @@
 """Say what is wrong with a node, and what to do about it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from onnx import NodeProto
 
 from ..analysis import Cut, Fault, Use, Weighing, fault_of, form_faults
-from ..model import BOUNDS, TensorType, as_text, listing
+from ..model import TensorType, as_text, listing
 from .report import Finding
 
 # What `fix` does about a wrong form that has one meaning.
@@ -67,8 +66,7 @@ def use_findings(use: Use, opset: int, weighing: Weighing) -> Iterator[Finding]:
     is_open = survey and survey.lengths and not survey.is_fixed(use.node.name)
     chosen = [f"{dim}={n.value}" for dim, n in survey.lengths.items()] if survey else []
     context = f" (at {listing(chosen)})" if is_open else ""
-    for finding in node_findings(use.node, opset, types, cuts, use.cut, context):
-        yield _with_tensor_name(finding, use.place.node.input)
+    yield from node_findings(use.node, opset, types, cuts, use.cut, context, use.place.node.input)
     if survey and (frozen := _frozen_sizes(use, cuts[0], weighing.has_moving_axis)):
         yield frozen
 
@@ -80,18 +78,22 @@ def node_findings(
     cuts: Sequence[Cut],
     certain: Cut,
     context: str = "",
+    names: Sequence[str] = (),
 ) -> Iterator[Finding]:
-    """`certain` is the cut on every input, and `context` names the others' lengths."""
-    faults = list(form_faults(node, opset, types))
+    """`certain` is the cut on every input, and `context` names the others' lengths.
+
+    `names` are those that the node's inputs have in the user's model.
+    """
+    faults = [_with_tensor_name(fault, names) for fault in form_faults(node, opset, types)]
     is_fixable = not any(cut.fault for cut in cuts) and not certain.has_two_kinds_of_sizes
     is_fixable &= not any(fault.code == "undefined-input" for fault in faults)
     is_written_out = certain.sizes is not None or (
         certain.ranges is not None and all(r.step == 1 for r in certain.ranges)
     )
     is_too_old = opset is not None and opset < _COMPUTED_INDICES_OPSET and not is_written_out
-    command = f"onnxsplit fix{' --opset 13' * is_too_old}"
+    command = "onnxsplit fix --opset 13" if is_too_old else "onnxsplit fix"
     for fault in faults:
-        is_data = fault.code == "data-type" and not fault.cause.endswith("must be a tensor")
+        is_data = fault.code == "data-type" and not fault.position
         if is_fixable and fault.code in _CURES and not is_data:
             yield _error(fault, f"Run `{command}` to {_CURES[fault.code]}.")
         else:
@@ -106,20 +108,20 @@ def node_findings(
         yield Finding("warning", "blank-outputs", message)
     for cut in cuts:
         if cut.fault:
-            yield _error(fault_of(cut.fault), context=context * cut.has_length_fault)
+            yield _error(fault_of(cut.fault), context=context if cut.has_length_fault else "")
         elif cut.is_uneven and cut.sizes:
             yield _uneven(cut, cut.sizes, command if is_fixable else "")
         else:
             yield from _disputed_bounds(cut)
 
 
-def _with_tensor_name(finding: Finding, inputs: Sequence[str]) -> Finding:
-    """`Starts 'begin' must be 1-D`, where a tensor's rank or type is the fault."""
-    role, _, rest = finding.message.partition(" ")
-    position = {"sizes": 1, **{key: i for i, key in enumerate(BOUNDS, 1)}}.get(role.lower(), 0)
-    if finding.code in ("not-1d", "index-type", "data-type") and 0 < position < len(inputs):
-        return replace(finding, message=f"{role} '{as_text(inputs[position])}' {rest}")
-    return finding
+def _with_tensor_name(fault: Fault, names: Sequence[str]) -> Fault:
+    """`starts 'begin' must be 1-D`: the cause begins with the input's role."""
+    if not 0 < fault.position < len(names):
+        return fault
+    return fault._replace(
+        cause=fault.cause.replace(" ", f" '{as_text(names[fault.position])}' ", 1)
+    )
 
 
 def _error(fault: Fault, advice: str = "", context: str = "") -> Finding:

@@ -54,8 +54,8 @@ def model_findings(analysis: Analysis, baseline: Baseline) -> Iterator[Finding]:
 
 
 def _first_few(items: list[str]) -> str:
-    hidden = len(items[_SHOWN:])
-    return "; ".join([*items[:_SHOWN], *[counted(hidden, "other")] * bool(hidden)])
+    hidden = [counted(len(items) - _SHOWN, "other")] if len(items) > _SHOWN else []
+    return "; ".join(items[:_SHOWN] + hidden)
 
 
 def _text(shape: Shape) -> str:

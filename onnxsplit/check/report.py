@@ -9,6 +9,7 @@ from ..model import Shape, counted, printable
 from ..runtimes import Judgement, Verdict
 from ..samples import Difference, Length
 from . import layout
+from .baseline import TOO_LARGE
 from .codes import SKIPPED
 
 
@@ -124,9 +125,8 @@ class Report:
             parts.append(f"{name}: {', '.join(filter(None, verdicts))}")
         if any(target.verdict == "loaded" for target in self.backends.values()):
             parts.append("where it says loaded, no values were compared")
-        if ignored := sorted(
-            self.ignored & {*(f.code for f in self.findings), *[SKIPPED] * self._gaps()}
-        ):
+        present = [finding.code for finding in self.findings] + ([SKIPPED] if self._gaps() else [])
+        if ignored := sorted(self.ignored.intersection(present)):
             parts.append(f"ignored: {', '.join(ignored)}")
         remedy = f". {self._remedy()}, or --ignore skipped" if self.status == 3 else ""
         return f"{word}: {'; '.join(parts)}{remedy}"
@@ -138,7 +138,7 @@ class Report:
     def _remedy(self) -> str:
         if self.onnxruntime_version is None:
             return "Install onnxruntime"
-        if any("over the limit" in node.detail for node in self.nodes):
+        if any(node.detail == TOO_LARGE for node in self.nodes):
             return "Pass smaller lengths with --dim"
         return "Pass --input or --dim, declare the shape behind a custom operator"
 

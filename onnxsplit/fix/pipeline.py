@@ -11,6 +11,7 @@ from ..model import copy_of, counted, listing, replace_nodes, scopes, separate_c
 from .choose import Chooser, TargetSearch
 from .declarations import correct_wrong_shapes, forget_doubtful_lengths
 from .emit import allows
+from .fixed_branches import taken_branches
 from .forms import SEQUENCE_MAKERS
 from .opsets import move_opset
 from .options import FixOptions
@@ -153,6 +154,8 @@ class Pipeline:
     def _make_static(self) -> None:
         if message := pin_inputs(self.model.proto, self.original.first_lengths):
             self.note(message)
+        while branches := list(taken_branches(self.analysis)):
+            self.apply(branches)
         self._fold()
 
     def _fold(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..analysis import Analysis, NodeRecord, form_faults, weigh
+from ..analysis import Analysis, Cut, NodeRecord, form_faults, weigh
 from ..check import Baseline
 from ..model import attribute_value, has_references, optional_input
 from ..operators import OPERATORS, is_op
@@ -41,8 +41,8 @@ def reasons_to_rewrite(
         omits_outputs = attribute_value(use.node, "num_outputs", 0) > len(node.output)
         if (
             omits_outputs
-            or any(f.code != "data-type" or "sequence" in f.cause for f in faults)
-            or (options.opset and _has_unportable_axis(use.cut.meant, types[0].rank, opset))
+            or any(fault.code != "data-type" or fault.position for fault in faults)
+            or (options.opset and _has_unportable_axis(use.cut, types[0].rank, opset))
         ):
             yield "form"
     if _has_risky_parts(record, baseline):
@@ -51,8 +51,8 @@ def reasons_to_rewrite(
         yield "plain"
 
 
-def _has_unportable_axis(meant: tuple, rank: int | None, opset: int) -> bool:  # type: ignore[type-arg]
-    node, indices = meant
+def _has_unportable_axis(cut: Cut, rank: int | None, opset: int) -> bool:
+    node, indices = cut.meant
     axes = [attribute_value(node, "axis", 0), *attribute_value(node, "axes", ())]
     axes += list(indices[2]) if len(indices) > 2 and indices[2] is not None else []
     return any(portable_axis(axis, rank, opset) != axis for axis in axes)
@@ -78,32 +78,38 @@ def _has_risky_parts(record: NodeRecord, baseline: Baseline) -> bool:
 
 def _is_plain(record: NodeRecord, analysis: Analysis) -> bool:
     """Whether the node is as plain as what is certain of it allows."""
-    node, cut = record.bound(), record.cut()
-    if node.op_type == "SplitToSequence":
+    if record.node.op_type == "SplitToSequence":
         return True
     if droppable_outputs(record, analysis) or "" in record.node.input[1:2]:
         return False
-    for position, name in enumerate(node.input[1:], 1):
-        producer = analysis.producer(record.scope, name)
-        if (
-            record.constant(position) is not None
-            and producer
-            and not is_op(producer.node, "Constant")
-        ):
-            return written_ranges(record) is None and node.op_type == "Slice"
-    if node.op_type == "Split":
-        is_needless = len(node.output) == 1 and (
-            cut.equal_parts or (isinstance(cut.length, int) and cut.sizes)
-        )
-        lacks_sizes = cut.equal_parts and cut.sizes is not None
-        return attribute_value(node, "axis") == cut.axis and not is_needless and not lacks_sizes
+    is_plain_form = _is_plain_split if record.node.op_type == "Split" else _is_plain_slice
+    return is_plain_form(record, _computes_constants(record, analysis))
+
+
+def _computes_constants(record: NodeRecord, analysis: Analysis) -> bool:
+    """Whether other nodes work out sizes or bounds that are always the same."""
+    known = (n for i, n in enumerate(record.node.input) if i and record.constant(i) is not None)
+    producers = (analysis.producer(record.scope, name) for name in known)
+    return any(producer and not is_op(producer.node, "Constant") for producer in producers)
+
+
+def _is_plain_split(record: NodeRecord, computes_constants: bool) -> bool:
+    cut = record.cut()
+    is_needless = len(cut.node.output) == 1 and (cut.equal_parts or not record.may_misfit)
+    lacks_sizes = cut.equal_parts and cut.sizes is not None
+    has_plain_axis = attribute_value(cut.node, "axis") == cut.axis
+    return has_plain_axis and not (computes_constants or is_needless or lacks_sizes)
+
+
+def _is_plain_slice(record: NodeRecord, computes_constants: bool) -> bool:
+    cut = record.cut()
     if (ranges := written_ranges(record)) is None:
         return True
     as_inputs = allows(record.scope.opset, "Slice", 3)
-    if len(ranges) != 1 or (as_inputs and not all(optional_input(node, i) for i in range(5))):
+    lacks_input = as_inputs and not all(optional_input(cut.node, i) for i in range(5))
+    if computes_constants or lacks_input or len(ranges) != 1:
         return False
-    axes = cut.indices[2] if as_inputs else attribute_value(node, "axes")
-    (bounds,) = ranges
+    (bounds,), axes = ranges, cut.indices[2] if as_inputs else attribute_value(cut.node, "axes")
     if axes is None or list(axes) != [bounds.axis]:
         return False
     if cut.ranges is None:

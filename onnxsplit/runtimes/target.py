@@ -56,6 +56,7 @@ class RunResult:
     outputs: Sequence[Any] = ()
     detail: str = ""
     exception: str = ""  # the name of the class that it raised
+    has_timed_out: bool = False
 
     @property
     def ran(self) -> bool:
@@ -112,8 +113,10 @@ class Target:
         )
         if not outcome.ok:
             self._needs_import = True
-            failure = RunResult("crashed", detail=f"its process {outcome.message}")
-            if outcome.status == "timeout" and isinstance(model, Path):
+            is_late = outcome.status == "timeout"
+            detail = f"its process {outcome.message}"
+            failure = RunResult("crashed", detail=detail, has_timed_out=is_late)
+            if is_late and isinstance(model, Path):
                 self._hopeless[model] = failure
             results += [failure] * (len(samples) - len(results))
         return results

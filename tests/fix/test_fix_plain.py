@@ -199,3 +199,18 @@ def test_hundreds_of_empty_slices_go_at_once():
     graph = f"""(float[4] x) => (float[4] y) <int64[1] zero = {{0}}> {{
         {slices}  y = Concat <axis=0> ({", ".join(f"e{i}" for i in range(300))}, x) }}"""
     assert op_types(fixed(model_of(18, graph), plain=True).model) == {"Identity"}
+
+
+@pytest.mark.parametrize("length", [5, 6])
+def test_static_keeps_only_the_branch_that_the_length_takes(length):
+    graph = """(float[n] x) => (float[?] y, float[?] z) <int64[2] s = {3, 3}, int64 six = {6}> {
+        n = Size(x)  k = Equal(n, six)
+        y, z = If(k) <then_branch = t () => (float[?] a, float[?] b) { a, b = Split(x, s) },
+            else_branch = e () => (float[?] v, float[?] w) <float[1] ten = {10}> {
+                w = Mul(x, ten)
+                v = If(k) <then_branch = p () => (float[?] c) { c = Neg(w) },
+                    else_branch = q () => (float[?] d) { d = Sqrt(w) }> }> }"""
+    original, x = model_of(18, graph), numbered(length)
+    model, _ = fix_model(original, static=True, dims={"n": length})
+    assert "If" not in op_types(model)
+    assert_outputs(model, run(original, x=x), x=x)

@@ -82,7 +82,10 @@ class SplitParts:
     def as_split(self, sizes: Indices, detail: str = "") -> Rewrite:
         self.emit.split(self.data, self.axis, sizes, self.outputs)
         form = "an input" if len(self.emit.nodes[-1].input) > 1 else "an attribute"
-        return self.rewrite(f"{self.old_form} -> {detail or describe_sizes(sizes)} as {form}")
+        changes = [f"{self.old_form} -> {detail or describe_sizes(sizes)} as {form}"]
+        if attribute_value(self.node, "axis") != self.axis and self.old_form == f"sizes as {form}":
+            changes.insert(0, f"axis {self.axis} written out")
+        return self.rewrite("; ".join(changes))
 
     def rewrite(self, message: str, lapse: str = "") -> Rewrite:
         """Hand over the nodes that have been emitted."""

@@ -17,6 +17,12 @@ _FUSED = (1e-4, 1e-3, 1e-2, 1e-1)  # steps for the rounding that optimisations b
 _OTHER_ENGINE = 1e-3  # between a whole session and its nodes one by one
 _LARGE_BYTES = 2**25
 
+# The ways in which outputs can be found to agree. Only the third is without onnxruntime.
+_SAME = "the same outputs as the original in onnxruntime"
+_ROUNDED = "the original's outputs, but for rounding, in onnxruntime"
+_MEANT = "the outputs that the original was meant to give, by onnxsplit's own operators"
+_MEANT_AND_RUN = f"{_MEANT} and in onnxruntime"
+
 
 class _Sample(NamedTuple):
     lengths: Lengths
@@ -65,8 +71,8 @@ class OutputComparison:
         self.result_runs = any(result.ran for result in results)
         is_sound = self._compare_optimised(ran)
         for way, found in self._ways.items():
-            way = way.replace("{on}", " with optimisations on and off" * is_sound)
-            self.report.verified.append(f"{way}{at_lengths(found)}")
+            modes = " with optimisations on and off" if is_sound and way != _MEANT else ""
+            self.report.verified.append(f"{way}{modes}{at_lengths(found)}")
         self._warn_of_gaps([lengths for found in self._ways.values() for lengths in found])
 
     def _samples(self, baseline: Target) -> list[_Sample]:
@@ -104,14 +110,14 @@ class OutputComparison:
     def _compare_in_onnxruntime(self, sample: _Sample, result: RunResult) -> str:
         """Say how the outputs were found to agree."""
         if not self._differ(sample.expected, result, 0):
-            return "the same outputs as the original in onnxruntime{on}"
+            return _SAME
         if not (difference := self._differ(sample.expected, result, self._tolerance)):
-            return "the original's outputs, but for rounding, in onnxruntime{on}"
+            return _ROUNDED
         (meant,) = self._spec.run(self.original, [sample.feeds])
         if meant.exception == "SplitError":
             return ""  # onnxruntime runs a node that the spec forbids at these lengths
         # The user's own runtime may have an opset, or a kernel of it, that this one lacks.
-        is_lacking = result.status == "unsupported" or "no answer" in result.detail
+        is_lacking = result.status == "unsupported" or result.has_timed_out
         is_misread = meant.ran and self._differ(meant, sample.expected, _OTHER_ENGINE)
         if is_misread and not self._differ(meant, result, _OTHER_ENGINE):
             self._warn(
@@ -126,9 +132,8 @@ class OutputComparison:
         return self._compare_with_meaning(sample._replace(expected=meant), result)
 
     def _compare_with_meaning(self, sample: _Sample, result: RunResult) -> str:
-        way = "the outputs that the original was meant to give, by onnxsplit's own operators"
         if result.ran and not self._differ(sample.expected, result, self._tolerance):
-            return f"{way} and in onnxruntime{{on}}"
+            return _MEANT_AND_RUN
         (ours,) = self._spec.run(self.fixed, [sample.feeds])
         if ours.status in ("unsupported", "crashed"):
             self._obstacles.append(f"on the result, the spec {_failure(ours)}")
@@ -136,40 +141,43 @@ class OutputComparison:
         if difference := self._differ(sample.expected, ours, self._tolerance):
             raise _mismatch(difference, sample.lengths)
         if not result.ran:
-            self._warn(f"on the result, onnxruntime {_failure(result)}")
+            self._warn("on the result, onnxruntime ", _failure(result))
         elif difference := self._differ(ours, result, _OTHER_ENGINE):
-            self._warn(f"onnxruntime departs from the spec on the result: {difference}")
+            self._warn("onnxruntime departs from the spec on the result: ", difference)
         else:
-            return f"{way} and in onnxruntime{{on}}"
-        return way
+            return _MEANT_AND_RUN
+        return _MEANT
 
     def _compare_optimised(self, samples: list[_Sample]) -> bool:
         """Whether optimisations change the result's outputs no more than the original's."""
         self.options.progress("Running the result with optimisations", 0, 1)
         feeds = [sample.feeds for sample in samples]
         results = self._optimised.run(self.fixed, feeds) if samples else []
-        if not any(
-            self._differ(s.expected, r, _FUSED[0]) for s, r in zip(samples, results, strict=True)
-        ):
+        pairs = zip(samples, results, strict=True)
+        if not any(self._differ(sample.expected, result, _FUSED[0]) for sample, result in pairs):
             return True
-        originals, is_sound = self._optimised.run(self.original, feeds), True
-        for sample, result, before in zip(samples, results, originals, strict=True):
-            if not self._differ(before, result, _FUSED[0]):
-                continue
-            tolerance = next(
-                (t for t in _FUSED if not self._differ(sample.expected, before, t / 4)), None
+        runs = zip(samples, results, self._optimised.run(self.original, feeds), strict=True)
+        differences = [d for run in runs if (d := self._excused_difference(*run))]
+        if differences:
+            self._warn(
+                "the outputs were compared only with onnxruntime's optimisations off, since "
+                "with them it does not give the original's own outputs either: ",
+                differences[0],
             )
-            difference = self._differ(sample.expected, result, tolerance or _FUSED[1])
-            is_as_bad = tolerance is None and self._plain.run(self.original, [sample.feeds])[0].ran
-            if difference and not (is_as_bad or "no answer" in result.detail):
-                raise _mismatch(f"with optimisations on, {difference}", sample.lengths)
-            if difference:
-                is_sound = False
-                self._warn(
-                    "the outputs were compared only with onnxruntime's optimisations off, since "
-                    f"with them it does not give the original's own outputs either: {difference}"
-                )
-        return is_sound
+        return not differences
+
+    def _excused_difference(self, sample: _Sample, result: RunResult, before: RunResult) -> str:
+        """What optimisations do to the result. Raises unless they harm the original too."""
+        if not self._differ(before, result, _FUSED[0]):
+            return ""
+        # The result may round four times as coarsely as the optimised original does.
+        met = (t for t in _FUSED if not self._differ(sample.expected, before, t / 4))
+        tolerance = next(met, None)
+        difference = self._differ(sample.expected, result, tolerance or _FUSED[1])
+        is_as_bad = tolerance is None and self._plain.run(self.original, [sample.feeds])[0].ran
+        if difference and not (is_as_bad or result.has_timed_out):
+            raise _mismatch(f"with optimisations on, {difference}", sample.lengths)
+        return difference
 
     def _differ(self, expected: RunResult, actual: RunResult, tolerance: float) -> str:
         if not (expected.ran and actual.ran):
@@ -188,10 +196,10 @@ class OutputComparison:
                 "because the original ran at no other that was tried"
             )
 
-    def _warn(self, message: str) -> None:
+    def _warn(self, kind: str, detail: str = "") -> None:
         """Once for each kind of warning: further samples only repeat it with other numbers."""
-        if not any(old[:40] == message[:40] for old in self.report.warnings):
-            self.report.warnings.append(message)
+        if not any(old.startswith(kind) for old in self.report.warnings):
+            self.report.warnings.append(kind + detail)
 
 
 def _failure(result: RunResult) -> str:
