@@ -33,12 +33,28 @@ def numbered(*shape):
     return np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
 
 
-def run(model, **feeds):
+def session_of(model, optimize=True):
     options = onnxruntime.SessionOptions()
+    if not optimize:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
-    return onnxruntime.InferenceSession(source, options).run(None, feeds)
+    return onnxruntime.InferenceSession(source, options)
+
+
+def run(model, **feeds):
+    return session_of(model).run(None, feeds)
+
+
+def results(model, samples, optimize):
+    """The first output for each sample, or None where the run fails."""
+    session = session_of(model, optimize)
+    for feeds in samples:
+        try:
+            yield session.run(None, feeds)[0]
+        except Exception:
+            yield None
 
 
 def assert_outputs(model, expected, **feeds):

@@ -3,13 +3,11 @@
 import random
 
 import numpy as np
-import onnxruntime
 import pytest
-from fix_helpers import model_of, numbered, op_types
+from fix_helpers import model_of, numbered, op_types, results
 
 from onnxsplit import fix_model
 
-LEVELS = onnxruntime.GraphOptimizationLevel
 SPLITS = {
     "rows": ("", "keepdims=0"),
     "ones": ("", "keepdims=1"),
@@ -78,19 +76,6 @@ def feeds_of(rng, dims, axis):
     }
 
 
-def results(model, level, samples):
-    """The output for each sample, or None where the run fails."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level, options.log_severity_level = level, 4
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    for feeds in samples:
-        try:
-            yield session.run(None, feeds)[0]
-        except Exception:
-            yield None
-
-
 @pytest.mark.parametrize("seed", range(24))
 def test_no_sequence_is_left_and_nothing_else_changes(seed):
     rng = random.Random(seed)
@@ -99,10 +84,10 @@ def test_no_sequence_is_left_and_nothing_else_changes(seed):
     result = fix_model(model, **options)
     assert not any("Sequence" in op_type for op_type in op_types(result.model)), result.warnings
     samples = [feeds_of(rng, dims, axis) for _ in range(80)]
-    expected = list(results(model, LEVELS.ORT_DISABLE_ALL, samples))
-    for level in (LEVELS.ORT_DISABLE_ALL, LEVELS.ORT_ENABLE_ALL):
-        actual = results(result.model, level, samples)
+    expected = list(results(model, samples, optimize=False))
+    for optimize in (False, True):
+        actual = results(result.model, samples, optimize)
         for feeds, before, after in zip(samples, expected, actual, strict=True):
-            case = f"{level}, {feeds | {'x': feeds['x'].shape}}"
+            case = f"{optimize}, {feeds | {'x': feeds['x'].shape}}"
             assert (after is None) == (before is None), case
             np.testing.assert_array_equal(after, before, case, strict=True)

@@ -43,6 +43,7 @@ FORMS = {
     ],
     "SequenceConstruct": [Form("no list", lists.without_the_list)],
     "Loop": [Form("no collecting", loops.without_collecting)],
+    "If": [Form("no collecting", loops.without_collecting)],
     "SequenceEmpty": [Form("no list", lists.without_the_list)],
 }
 SEQUENCE_MAKERS = [op_type for op_type in FORMS if op_type not in ("Split", "Slice")]

@@ -9,30 +9,27 @@ from ...emit import Emitter
 from ...result import DeclinedError
 from ...rewrite import Rewrite, Task, Trial
 from .joins import branch_of, concatenate, if_else, join_sequence
-from .readers import EDITORS, Join, fixed_position, has_position, readers_of
+from .readers import EDITORS, Join, has_position, inserts_at_an_end, readers_of
 from .trials import insert_trials
-
-READ_APART = ("ConcatFromSequence", "SequenceLength")
 
 
 def for_split(task: Task) -> Iterator[Rewrite]:
     readers = readers_of(task.analysis, task.record)
     if task.record.output_fact().items is None and any(is_op(r.node, *EDITORS) for r in readers):
-        yield without_inserts(task, 0)
+        yield _without_inserts(task)
 
 
-def final_readers(task: Task, position: int) -> dict[NodeRecord, list[NodeRecord]]:
-    """What reads an output in the end, each with the inserts on the way to it."""
+def _final_readers(task: Task) -> dict[NodeRecord, list[NodeRecord]]:
+    """What reads the sequence in the end, each with the inserts on the way to it."""
     found = {}
-    pending = [(r, list[NodeRecord]()) for r in readers_of(task.analysis, task.record, position)]
+    pending = [(r, list[NodeRecord]()) for r in readers_of(task.analysis, task.record)]
     for reader, inserts in pending:
         node = reader.node
-        is_at_an_end = not has_position(reader) or fixed_position(reader) == 0
-        if is_op(node, "SequenceInsert") and is_at_an_end:
+        if inserts_at_an_end(reader):
             pending += [(r, [*inserts, reader]) for r in readers_of(task.analysis, reader)]
         elif is_op(node, *EDITORS):
             raise DeclinedError(f"{node_label(node)} edits it, and its length is not fixed")
-        elif inserts and not is_op(node, *READ_APART):
+        elif inserts and not is_op(node, "ConcatFromSequence", "SequenceLength"):
             cause = "reads it after an insert, and its length is not fixed"
             raise DeclinedError(f"{node_label(node)} {cause}")
         else:
@@ -40,11 +37,11 @@ def final_readers(task: Task, position: int) -> dict[NodeRecord, list[NodeRecord
     return found
 
 
-def without_inserts(task: Task, position: int) -> Rewrite:
-    """Afterwards the readers of the longer sequences read the task's, at that output position."""
+def _without_inserts(task: Task) -> Rewrite:
+    """Afterwards the readers of the longer sequences read the task's."""
     record, trials = task.record, list[Trial]()
-    sequence, edits = record.node.output[position], {record: [copy_of(record.node)]}
-    for reader, inserts in final_readers(task, position).items():
+    sequence, edits = record.node.output[0], {record: [copy_of(record.node)]}
+    for reader, inserts in _final_readers(task).items():
         if inserts:
             _read(emit := task.emitter(reader), sequence, inserts, reader)
             edits |= {insert: [] for insert in inserts} | {reader: emit.take(reader.node)}

@@ -1,96 +1,112 @@
-"""Remove a sequence that a Loop collects into."""
+"""Remove a sequence that grows in a Loop or an If."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import reduce
 
-from ....analysis import NodeRecord
-from ....model import Scope, TensorType, attribute_value, copy_of, node_label
+from ....analysis import Fact, NodeRecord
+from ....model import Scope, TensorType, copy_of, names_read, subgraphs
 from ....operators import is_op
 from ...result import DeclinedError
 from ...rewrite import Rewrite, Task
-from .ends import READ_APART, final_readers, without_inserts
+from .carrying import Carrier
+from .chains import Chain, follow, scope_of, side_readers
 from .lists import is_one_shape
-from .loop_bodies import CollectingLoop
-from .loop_trials import joined_trial, scanned_trial
-from .readers import Join
+from .packing import ROWS, Packing
+from .readers import Join, has_position
+from .scan_outputs import scan, scan_trial
+from .trials import packing_trials
 
 
 def without_collecting(task: Task) -> Iterator[Rewrite]:
     """One sequence in each pass. One that has to stay does not hold back the others."""
-    record, declined = task.record, None
-    for position in range(len(record.node.input) - 2):
+    record, declined = task.record, DeclinedError("no node before it makes its sequence")
+    for name in names_read(record.node):
         try:
-            if record.fact(2 + position).type.is_sequence:
-                yield _with_body_held(task, _rewrite(task, position))
+            maker = task.analysis.producer(record.scope, name)
+            first = maker.output_fact([*maker.node.output].index(name)) if maker else Fact()
+            if first.type.is_sequence:
+                chain = follow(task.analysis, record.scope, name, record.place.index)
+                if not chain.links or chain.links[0].record is not record:
+                    raise DeclinedError("it does more to a sequence than add at its ends")
+                yield _with_graphs_held(task, _rewrite(task, chain, first))
+                return
         except DeclinedError as error:
-            declined = declined or error
-    if declined:
-        raise declined
+            declined = error
+    raise declined
 
 
-def _rewrite(task: Task, position: int) -> Rewrite:
-    record, first = task.record, task.record.fact(2 + position).items
-    loop = CollectingLoop(record.node, position)
-    if first is None:
-        raise DeclinedError("it appends to a sequence whose length is not fixed")
-    if not (readers := final_readers(task, position)):
-        raise DeclinedError("nothing reads the sequence that it collects")
-    appends = (task.analysis.producer(_body(task), node.output[0]) for node in loop.appends)
-    item = reduce(TensorType.common, (append.type(1) for append in appends if append))
-    joins = {r: Join.of(r, item.rank) for r in readers if is_op(r.node, "ConcatFromSequence")}
-    # A join that always runs fails on items that do not match, so what replaces it may too.
-    sure = [join for reader, join in joins.items() if reader.scope is record.scope]
-    is_even = is_one_shape(item) or any(join.stacks for join in sure)
-    can_join_rows = item.rank is not None or set(joins.values()) <= {Join(0, stacks=True)}
-    can_read_apart = not first or all(is_op(reader.node, *READ_APART) for reader in readers)
-    if is_even and can_join_rows and can_read_apart and len(loop.appends) == 1:
-        emit = task.emitter()
-        loop.scanned(emit, item, len(first))
-        trial = scanned_trial(task, loop, item.rank, len(first))
-        return Rewrite({record: emit.take()}, "collects into a scan output", trials=[trial])
-    if other := next((reader for reader in readers if reader not in joins), None):
-        cause = "its items cannot be the rows of one scan output"
-        raise DeclinedError(f"{cause}, and {node_label(other.node)} reads them")
-    join, *others = set(joins.values())
-    item = reduce(TensorType.common, (fact.type for fact in first), item)
-    is_sure = sure and not any(readers.values())
-    if others or not (is_sure or _always_fit(item, join)):
-        raise DeclinedError("its items may differ in shape, and are not always joined in one way")
-    if any(readers.values()):
-        return without_inserts(task, position)
-    return _joined(task, loop, item, join, list(readers))
-
-
-def _always_fit(item: TensorType, join: Join) -> bool:
-    loose = [axis for axis, dim in enumerate(item.shape or ()) if dim is None]
-    return item.shape is not None and loose in ([], [join.axis] * (not join.stacks))
-
-
-def _joined(
-    task: Task, loop: CollectingLoop, item: TensorType, join: Join, readers: Sequence[NodeRecord]
-) -> Rewrite:
-    emit, count = task.emitter(), len(task.record.fact(2 + loop.position).items or ())
-    whole = loop.joined(emit, item, join, count)
-    edits = {task.record: emit.take()}
-    for reader in readers:
-        emit.identity(whole, reader.node.output[0])
+def _rewrite(task: Task, chain: Chain, first: Fact) -> Rewrite:
+    readers = side_readers(task.analysis, chain)
+    inserts = [k.record for k in chain.nested_links() if is_op(k.record.node, "SequenceInsert")]
+    count = None if first.items is None else len(first.items)
+    kinds = [insert.type(1) for insert in inserts]
+    kinds += [first.type._replace(is_sequence=False)] * (count != 0 or not kinds)
+    packing = _packing(reduce(TensorType.common, kinds), chain, readers)
+    if packing.join == ROWS and count is not None and _can_scan(chain, count, readers):
+        return _scanned(task, chain, packing.item, count)
+    emit = task.emitter()
+    carrier = Carrier(task, packing, readers if packing.join == ROWS else ())
+    edits, packed = carrier.edits(chain, packing.pack(emit, chain.start, count))
+    edits[task.record][:0] = emit.take()
+    for reader in () if packing.join == ROWS else readers[chain.scope, chain.end]:
+        packing.unpack(emit, packed, reader.node.output[0])
         edits[reader] = emit.take(reader.node)
-    trial = joined_trial(task, loop, item.rank, join, count)
-    return Rewrite(edits, "joins its items turn by turn, in place of a sequence", trials=[trial])
+    trials = list(packing_trials(task, packing, sorted(set(map(has_position, inserts)))))
+    return Rewrite(edits, "passes on a tensor in place of a sequence", trials=trials)
 
 
-def _body(task: Task) -> Scope:
-    body = attribute_value(task.record.node, "body")
-    return next(scope for scope in task.analysis.scopes if scope.body is body)
+def _packing(
+    item: TensorType, chain: Chain, readers: dict[tuple[Scope, str], list[NodeRecord]]
+) -> Packing:
+    every = [reader for group in readers.values() for reader in group]
+    joins = {r: Join.of(r, item.rank) for r in every if is_op(r.node, "ConcatFromSequence")}
+    last = readers.get((chain.scope, chain.end), [])
+    # A join that always runs fails on items that do not match, so what replaces it may too.
+    sure = [joins[r] for r in last if r in joins and r.scope is chain.scope]
+    if is_one_shape(item) or any(join.stacks for join in sure):
+        if item.rank is None and set(joins.values()) - {ROWS}:
+            raise DeclinedError("the rank of its items is unknown, and they are joined")
+        return Packing(item, ROWS)
+    if other := next((r for r in every if r not in joins or r not in last), None):
+        raise DeclinedError(f"its items may differ in shape, and {other.label} reads them")
+    join, *others = set(joins.values()) or [ROWS]
+    loose = [axis for axis, dim in enumerate(item.shape or ()) if dim is None]
+    if others or join.stacks or not (sure or loose == [join.axis]):
+        raise DeclinedError("its items may differ in shape, and are not always joined in one way")
+    return Packing(item, join)
 
 
-def _with_body_held(task: Task, rewrite: Rewrite) -> Rewrite:
-    """The new Loop has a copy of the body, so edits of the old one wait for the next pass."""
-    body = _body(task)
+def _can_scan(chain: Chain, count: int, readers: dict[tuple[Scope, str], list[NodeRecord]]) -> bool:
+    """Whether each turn appends one item, and the next pass can remove what reads the rows."""
+    loop, *later = chain.links
+    if not is_op(loop.record.node, "Loop") or any(link.chains for link in later):
+        return False
+    steps = [k.record for k in loop.chains[0].links if not is_op(k.record.node, "Identity")]
+    is_one_append = [(r.node.op_type, has_position(r)) for r in steps] == [
+        ("SequenceInsert", False)
+    ]
+    is_picked = any(is_op(r.node, "SequenceAt") for group in readers.values() for r in group)
+    is_read_after = all(scope is chain.scope for scope, _ in readers)
+    return is_one_append and is_read_after and not (is_picked and (count or later))
+
+
+def _scanned(task: Task, chain: Chain, item: TensorType, count: int) -> Rewrite:
+    record, _, position, (body,) = chain.links[0]
+    emit, links = task.emitter(), [body.start, *(link.output for link in body.links)]
+    scan(emit, record.node, position, links, item, count)
+    edits = {record: emit.take()}
+    trial = scan_trial(emit, record.node, position, item.rank or 0, count)
+    return Rewrite(edits, "collects into a scan output", trials=[trial])
+
+
+def _with_graphs_held(task: Task, rewrite: Rewrite) -> Rewrite:
+    """The new nodes have copies of their graphs, so edits of the old ones wait for a pass."""
+    graphs = [graph for record in rewrite.edits for _, graph in subgraphs(record.node)]
+    held = {scope_of(task.analysis, graph) for graph in graphs}
     for record in task.analysis.records:
         scope: Scope | None = record.scope
-        while scope is not None and scope is not body:
+        while scope is not None and scope not in held:
             scope = scope.parent
-        if scope is body and ("Sequence" in record.node.op_type or is_op(record.node, "Loop")):
+        if scope and ("Sequence" in record.node.op_type or subgraphs(record.node)):
             rewrite.edits[record] = [copy_of(record.node)]
     return rewrite

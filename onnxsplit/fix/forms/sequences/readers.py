@@ -38,14 +38,14 @@ class Join(NamedTuple):
         return cls(axis if rank is None else axis % (rank + stacks), stacks)
 
 
-def readers_of(analysis: Analysis, maker: NodeRecord, position: int = 0) -> list[NodeRecord]:
-    """What reads an output, through Identity nodes too. Declines any but the sequence operators."""
-    found, pending = [], [(maker.scope, name) for name in maker.node.output[position:][:1]]
+def readers_of(analysis: Analysis, maker: NodeRecord) -> list[NodeRecord]:
+    """What reads a sequence, through Identity nodes too. Declines any but sequence operators."""
+    found, pending = [], [(maker.scope, name) for name in maker.node.output[:1]]
     while pending:
         for reader in analysis.readers(*pending.pop()):
             if isinstance(reader, str):
                 raise DeclinedError(f"its sequence goes to {reader}")
-            _require_known(reader.node)
+            require_known(reader.node)
             if is_op(reader.node, "Identity") and _is_read(analysis, reader):
                 pending.append((reader.scope, reader.node.output[0]))
             else:
@@ -57,7 +57,7 @@ def _is_read(analysis: Analysis, record: NodeRecord) -> bool:
     return bool(analysis.readers(record.scope, record.node.output[0]))
 
 
-def _require_known(node: NodeProto) -> None:
+def require_known(node: NodeProto) -> None:
     if node.op_type not in _INPUT_COUNTS:
         raise DeclinedError(f"its sequence goes to {node_label(node)}")
     if len(node.output) != 1 or not node.output[0]:
@@ -68,6 +68,11 @@ def _require_known(node: NodeProto) -> None:
 
 def has_position(reader: NodeRecord) -> bool:
     return bool(optional_input(reader.node, position_input(reader.node)))
+
+
+def inserts_at_an_end(reader: NodeRecord) -> bool:
+    is_insert = is_op(reader.node, "SequenceInsert")
+    return is_insert and (not has_position(reader) or fixed_position(reader) == 0)
 
 
 def position_input(node: NodeProto) -> int:

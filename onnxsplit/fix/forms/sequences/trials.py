@@ -12,8 +12,10 @@ from ....analysis import NodeRecord
 from ....model import Array, TensorType, attribute_value, numpy_dtype
 from ....operators import is_op
 from ....samples import Feeds, generate
-from ...rewrite import Trial
+from ...rewrite import Task, Trial
 from ...verify.trial_inputs import node_trial
+from .joins import join_sequence
+from .packing import ROWS, Packing
 from .readers import EDITORS, fixed_position, has_position, position_input
 
 _Edits = Mapping[NodeRecord, list[NodeProto]]
@@ -59,6 +61,41 @@ def insert_trials(
         yield _with_readers(base, [reader], {reader: new}, 0)
 
 
+def packing_trials(task: Task, packing: Packing, ends: Sequence[bool]) -> Iterator[Trial]:
+    """Pack no items or two, insert none or some at those `ends`, and unpack. Loop and If only
+    pass the tensor on, so each way through them is such a series."""
+    join, rank = packing.join, packing.item.rank
+    rank = abs(join.axis) + 1 if rank is None else rank
+    kind = TensorType(TensorProto.FLOAT, (None,) * rank)
+    packing = packing._replace(item=kind)
+    for items, is_counted, fronts in product(([], ["a", "b"]), (True, False), ([], [*ends] * 2)):
+        names = [*items, *(f"item {number}" for number in range(len(fronts)))]
+        old, emit = task.emitter(), task.emitter()
+        maker = "SequenceConstruct" if items else "SequenceEmpty"
+        sequence = old.node(maker, items)
+        packed = packing.pack(emit, emit.node(maker, items), len(items) if is_counted else None)
+        for name, in_front in zip(names[len(items) :], fronts, strict=True):
+            position = [old.scalar(0)] if in_front else []
+            sequence = old.node("SequenceInsert", [sequence, name, *position])
+            packed = packing.insert(emit, packed, name, in_front)
+        output = sequence if join == ROWS else join_sequence(old, sequence, join)
+        if names:
+            packing.unpack(emit, packed, output)
+            samples = _item_samples(names, rank, join.axis)[: 2 if join == ROWS else None]
+            yield Trial(old.take(), emit.take(), dict.fromkeys(names, kind), [output], samples)
+
+
+def _item_samples(names: Sequence[str], rank: int, axis: int) -> list[Feeds]:
+    """Items that are alike, that are empty, and that differ along the axis of a join."""
+    samples: list[Feeds] = [{}, {}, {}]
+    for number, name in enumerate(names):
+        # Not 0 beside 1 alone: onnxruntime stacks those, and leaves the output undefined.
+        ragged = [(number + 1) % 3 if i in (axis, axis + rank) else 2 for i in range(rank)]
+        for feeds, shape in zip(samples, ([2] * rank, [0] * rank, ragged), strict=True):
+            feeds[name] = np.asarray(generate(TensorProto.FLOAT, shape, "numbered") + 1000 * number)
+    return samples
+
+
 def _groups(readers: Iterable[NodeRecord]) -> Iterable[list[NodeRecord]]:
     """Constant positions in one scope can be tried together."""
     groups: dict[Hashable, list[NodeRecord]] = defaultdict(list)
@@ -70,7 +107,6 @@ def _groups(readers: Iterable[NodeRecord]) -> Iterable[list[NodeRecord]]:
 def _list_trial(
     start: NodeProto, kinds: list[TensorType], editors: Sequence[NodeRecord], reader: NodeRecord
 ) -> Trial:
-    """Items that are alike, that are empty, and that differ along the axis of a join."""
     old, constants = [start], dict[str, Array]()
     for editor in editors:
         old.append(_reading(old[-1].output[0], editor, constants))
@@ -79,11 +115,7 @@ def _list_trial(
     axis = attribute_value(reader.bound(), "axis", 0)
     ranks = [kind.rank for kind in (*kinds, *(insert.type(1) for insert in inserts))]
     rank = next((rank for rank in ranks if rank is not None), abs(axis) + 1)
-    samples: list[Feeds] = [{}, {}, {}]
-    for number, name in enumerate(names):
-        ragged = [number % 3 if i in (axis, axis + rank) else 2 for i in range(rank)]
-        for feeds, shape in zip(samples, ([2] * rank, [0] * rank, ragged), strict=True):
-            feeds[name] = np.asarray(generate(TensorProto.FLOAT, shape, "numbered") + 1000 * number)
+    samples = _item_samples(names, rank, axis)
     is_stacked = is_op(reader.node, "SequenceAt") and fixed_position(reader) is None
     inputs = dict.fromkeys(names, TensorType(TensorProto.FLOAT, (None,) * rank))
     return Trial(old, [], inputs, [], samples[:2] if is_stacked else samples, constants)
