@@ -1,6 +1,8 @@
 """The one analysis of a model, which `check` and `fix` both read."""
 
-from collections.abc import Mapping
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -27,8 +29,9 @@ from ..model import (
     subgraphs,
 )
 from ..operators import OPERATORS, is_op
-from ..samples import Lengths, Sample, choose_lengths, given_inputs, make_feeds
+from ..samples import Length, Lengths, Sample, choose_lengths, given_inputs, make_feeds
 from .branches import Branches
+from .cut import Cut
 from .inference import Facts, infer, infer_without_onnx
 from .records import NodeRecord, Use
 from .survey import Survey
@@ -44,6 +47,7 @@ class Analysis:
 
     certain: Facts
     believed: Facts
+    branches: Branches
 
     def __init__(
         self,
@@ -79,6 +83,7 @@ class Analysis:
         if earlier and not is_edited:
             self.survey = earlier.survey
             self.certain, self.believed = earlier.certain, earlier.believed
+            self.branches = earlier.branches
         else:
             self._infer()
 
@@ -96,6 +101,7 @@ class Analysis:
         light = replace(self.flat, weights=[])
         self.inference = self.child.call(infer, light, self.distrusted)
         self.certain, self.believed = self.inference.value or infer_without_onnx(light)
+        self.branches = Branches(self.flat.proto, self.certain, self.child)
 
     @cached_property
     def survey(self) -> Survey:
@@ -115,7 +121,9 @@ class Analysis:
         partials = {n: known for n in indices if (known := self.certain[n].partial) is not None}
         job = TraceJob(self.flat, types, partials, given, keep)
         cuts = {use.node.name: (use.cut, use.believed_cut) for use in uses}
-        survey = Survey(job, self.child, self.progress, self.first_lengths, cuts)
+        # A branch may be meant for other lengths than the rest of the model.
+        sure = (use.believed_cut for use in uses if not self.branches.holds(use.node))
+        survey = Survey(job, self.child, self.progress, _suiting(self.first_lengths, sure), cuts)
         while refuted := self._refuted_operators(survey) - self.distrusted:
             self.distrusted |= refuted
             self._infer()
@@ -160,10 +168,6 @@ class Analysis:
                         lengths.update((str(dim), n) for dim, n in dims if dim in lengths)
         return Sample(lengths, feeds)
 
-    @cached_property
-    def branches(self) -> Branches:
-        return Branches(self.flat.proto, self.certain, self.child)
-
     def blocking_failures(self) -> list[tuple[str, str]]:
         """What the run could not compute though one of our nodes needs it, and why."""
         needed, blockers = set[str](), set[str]()
@@ -206,6 +210,24 @@ class Analysis:
             for name, reader in (*reads, *((n, "an output") for n in output_names(scope.body))):
                 readers.setdefault((scope.owner(name), name), []).append(reader)
         return readers
+
+
+def _suiting(lengths: dict[str, Length], cuts: Iterable[Cut]) -> dict[str, Length]:
+    """Give each default what a node on that very symbol asks for. The first frozen sizes win."""
+    factors: defaultdict[object, int] = defaultdict(lambda: 1)
+    frozen: dict[object, int] = {}
+    for cut in cuts:
+        if isinstance(cut.length, str):
+            factors[cut.length] = math.lcm(factors[cut.length], cut.equal_parts or 1)
+            if cut.frozen_length is not None:
+                frozen.setdefault(cut.length, cut.frozen_length)
+    suiting = dict(lengths)
+    for dim, (value, source) in lengths.items():
+        if source == "default" and dim in frozen:
+            suiting[dim] = Length(frozen[dim], "implied")
+        elif source == "default" and factors[dim] <= 2**24:
+            suiting[dim] = Length(-(-value // factors[dim]) * factors[dim], source)
+    return suiting
 
 
 def _fits(actual: tuple[int, ...], shape: tuple[Any, ...]) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -58,7 +58,7 @@ class Survey:
         self._node_count = sum(1 for _ in nested_nodes(job.flat.proto.graph.node))
         self._crashes: list[Failure] = []
         self._traces: dict[tuple[int, ...], Trace] = {}
-        self.lengths = _suiting(first, self._believed.values())
+        self.lengths = first
         self.best = Trace(numbers(self.lengths))
         if cuts:
             budget = min(max(_NODES_IN_ALL_RUNS // self._node_count, _FEWEST_RUNS), _MOST_RUNS)
@@ -190,21 +190,3 @@ class Survey:
             return run
         self._crashes.append(run.failures[-1])
         return None
-
-
-def _suiting(lengths: dict[str, Length], cuts: Iterable[Cut]) -> dict[str, Length]:
-    """Give each default what a node on that very symbol asks for. The first frozen sizes win."""
-    factors: defaultdict[object, int] = defaultdict(lambda: 1)
-    frozen: dict[object, int] = {}
-    for cut in cuts:
-        if isinstance(cut.length, str):
-            factors[cut.length] = math.lcm(factors[cut.length], cut.equal_parts or 1)
-            if cut.frozen_length is not None:
-                frozen.setdefault(cut.length, cut.frozen_length)
-    suiting = dict(lengths)
-    for dim, (value, source) in lengths.items():
-        if source == "default" and dim in frozen:
-            suiting[dim] = Length(frozen[dim], "implied")
-        elif source == "default" and factors[dim] <= 2**24:
-            suiting[dim] = Length(-(-value // factors[dim]) * factors[dim], source)
-    return suiting

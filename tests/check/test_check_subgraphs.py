@@ -153,3 +153,15 @@ def test_computed_sizes_that_never_fit_do_not_pass_in_a_branch_that_was_not_ente
         y = If(j) <then_branch = t () => (float[?] a) { a, b = Split(x, s) },
             else_branch = e () => (float[?] v) { v = Identity(x) }> }""")
     assert (report.status, verdicts(report)) == (3, ["skipped"])
+
+
+def test_sizes_in_a_branch_do_not_settle_the_length_for_the_rest_of_the_model(check):
+    report = check(
+        """main (float[n] x) => (float[?] c, float[?] y)
+        <int64[2] s = {2, 3}, int64 five = {5}> {
+        c, d = Split(x)  n = Size(x)  k = Equal(n, five)
+        y = If(k) <then_branch = t () => (float[?] a) { a, b = Split(x, s) },
+            else_branch = e () => (float[?] v) { v = Identity(x) }> }""",
+        opset=13,
+    )
+    assert (report.findings, verdicts(report)) == ([], ["match", "match"])
