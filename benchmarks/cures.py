@@ -23,6 +23,7 @@ from .dynamic_cases import dynamic_models
 from .markdown import table
 
 LENGTHS = (*range(1, 14), 50)
+SETS = ("constant", "dynamic")
 OUTCOMES = ("right as it is", "cured", "refused", "as in onnxruntime", "written but wrong")
 
 
@@ -80,14 +81,13 @@ def outcome(target: Target, problem: Problem, child: Child) -> tuple[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.cures", description=__doc__)
     parser.add_argument("--backend", nargs="+", default=["opencv", "openvino", "tract"])
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--count", type=int, default=120, help="of the dynamic models")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--match", default="", help="only models so named")
     args = parser.parse_args()
     suites = {"constant": constant_problems(), "dynamic": dynamic_problems(args.count, args.seed)}
-    chosen = {
-        s: [p for p in found if args.match in p.model.graph.name] for s, found in suites.items()
-    }
+    chosen = {s: [p for p in suites[s] if args.match in p.model.graph.name] for s in args.sets}
     rows = []
     for backend in args.backend:
         with open_target(backend, DEFAULT_TIMEOUT) as target, Child() as child:

@@ -77,6 +77,8 @@ FAULTS = [
     for runtime, names in _FAULTS.items()
     for name in names
 ]
+# The spec takes nothing, and onnxruntime the whole axis.
+DISPUTED = sliced("2, 6", "2, ?", -1, INT64_MAX, 1, -1)
 # The Split is in a branch that generated data never takes.
 UNTAKEN_BRANCH = parse("""(float[4, 4] x) => (float[?, ?] y) <float zero = {0}> {
     least = ReduceMin<keepdims = 0>(x) is_positive = Greater(least, zero)
@@ -124,6 +126,12 @@ class NoSplitOrReshape(Sound):
     def read(self, node):
         if node.op_type in ("Split", "Reshape"):
             raise NotImplementedError(f"no kernel for {node.op_type}")
+
+
+class CannotCut(Sound):
+    def read(self, node):
+        if node.op_type in ("Split", "Slice", "Gather"):
+            raise MemoryError("out of memory")
 
 
 class OnlyGathers(Sound):

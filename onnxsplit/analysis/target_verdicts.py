@@ -16,7 +16,7 @@ def node_verdicts(
     for done, record in enumerate(records):
         analysis.progress(f"Trying nodes on {target.name}", done, len(records))
         verdicts[record] = _verdict(record, target, trial, excerpts)
-    if trial.culprit and is_op(trial.culprit.node, *OPERATORS):
+    if trial.culprit and is_op(trial.culprit.node, *OPERATORS) and not trial.dead_end:
         record = analysis.record_at(trial.culprit)
         verdicts[record] = verdicts[record] if verdicts[record].is_fault else trial.judgement
     return verdicts

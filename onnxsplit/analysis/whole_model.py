@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from onnx import ModelProto
+import numpy as np
+from onnx import ModelProto, helper
 
 from ..model import (
     InputError,
     Place,
     Store,
+    TensorType,
     as_text,
+    build_model,
     copy_of,
     is_random,
     names_read,
@@ -27,6 +30,10 @@ from .analysis import Analysis
 from .facts import Fact
 
 KERNEL_TOLERANCE = 1e-3  # between two runtimes' kernels
+_DISPUTED_END = (
+    "that Slice steps backward to a huge end, which takes nothing by the spec and runs to the "
+    "front in onnxruntime; end it with INT64_MIN if you mean the latter"
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class ModelTrial:
     judgement: Judgement
     lengths: list[Lengths]
     culprit: Place | None = None
+    dead_end: str = ""  # why no other form of any node can help
 
 
 def by_value(judgement: Judgement) -> Judgement:
@@ -80,15 +88,22 @@ class WholeModel:
 
     def try_on(self, target: Target) -> ModelTrial:
         baseline, valid, obstacle = self._expected
-        if not valid:
+        if not valid and target.takes_data:
             return ModelTrial(Judgement("skipped", obstacle), [])
         self._analysis.progress(f"Running the model on {target.name}", 0, 1)
+        if not valid:  # A converter may know operators that onnxruntime does not.
+            return ModelTrial(target.run(self._path, [{}])[0].judge([]), [])
         names = [as_text(value.name) for value in self._analysis.model.proto.graph.output]
         results = target.run(self._path, [feeds for (_, feeds), _ in valid])
         for result, ((lengths, feeds), expected) in zip(results, valid, strict=True):
             judgement = self._judge(result, expected, baseline, names)
-            if judgement.is_fault:
-                return ModelTrial(judgement, [lengths], self._culprit(target, baseline, feeds))
+            if not judgement.is_fault:
+                continue
+            if dead_end := self._refusal_of_anything(target, result):
+                return ModelTrial(judgement, [lengths], None, dead_end)
+            culprit = self._culprit(target, baseline, feeds)
+            dead_end = _DISPUTED_END * self._is_disputed(culprit)
+            return ModelTrial(judgement, [lengths], culprit, dead_end)
         return ModelTrial(judgement, [lengths for (lengths, _), _ in valid])
 
     def _judge(
@@ -99,6 +114,30 @@ class WholeModel:
                 "loaded", "it runs the model, which is random; no values were compared"
             )
         return by_value(result.judge(expected.outputs, KERNEL_TOLERANCE, baseline.name, names))
+
+    def _refusal_of_anything(self, target: Target, failure: RunResult) -> str:
+        """Bisection would blame the first node for a mistyped command, or for the opset."""
+        if failure.ran:
+            return ""
+        proto, x = self._analysis.model.proto, np.ones((1, 3, 4, 4), np.float32)
+        kind, opset = TensorType.of_array(x), self._analysis.scopes[0].opset
+        relu = build_model(
+            [helper.make_node("Relu", ["x"], ["y"])], {"x": kind}, {"y": kind}, opset
+        )
+        relu.ir_version = proto.ir_version
+        (result,) = target.run(relu, [{"x": x}])
+        if (result.status, result.detail) != (failure.status, failure.detail):
+            return ""
+        return (
+            f"it does the same on a model of one Relu, at opset {opset} and IR version "
+            f"{proto.ir_version}; see that the target works, or lower both with `fix --opset`"
+        )
+
+    def _is_disputed(self, place: Place | None) -> bool:
+        if place is None or not is_op(place.node, "Slice"):
+            return False
+        uses = self._analysis.record_at(place).uses
+        return any(bounds.has_disputed_end for use in uses for bounds in use.cut.ranges or ())
 
     def _culprit(self, target: Target, baseline: Target, feeds: Feeds) -> Place | None:
         """Bisect over the leading nodes of the main graph."""

@@ -26,12 +26,13 @@ def check_targets(
     targets: Sequence[Target],
     report: Report,
 ) -> None:
-    excerpts, advice = ExcerptTrials(analysis, {}), _fix_command(analysis, targets)
+    excerpts, command = ExcerptTrials(analysis, {}), _fix_command(analysis, targets)
     with scratch_store(analysis.model) as store, closing_files(analysis.child, targets):
         whole = WholeModel(analysis, store, model_samples(analysis))
         for target in targets:
             trial = whole.try_on(target)
             verdicts = node_verdicts(analysis, target, trial, excerpts)
+            advice = "" if trial.dead_end else command
             for record, entry in entries.items():
                 unreached = Judgement("skipped", entry.detail)
                 add_target_verdict(entry, target, verdicts.get(record, unreached), advice)
@@ -66,14 +67,16 @@ def _model_findings(target: Target, trial: ModelTrial, is_ours: bool, advice: st
     )
     if culprit:
         message += f"The first node at fault is {culprit.label}. "
-    if is_ours and (culprit is None or is_op(culprit.node, *OPERATORS)):
+    if trial.dead_end:
+        message += f"No other form can help: {trial.dead_end}."
+    elif is_ours and (culprit is None or is_op(culprit.node, *OPERATORS)):
         message += f"Run: {advice}"
     elif is_ours:
         message += "It may be an effect of the nodes above; `onnxsplit fix` changes only those."
     elif culprit:
         message += "No Split, SplitToSequence or Slice node is to blame."
     else:
-        message += "No single node is at fault: it may be the model's inputs, outputs or versions."
+        message += "No single node was found at fault. It may be the model's inputs or outputs."
     return [Finding("error", "backend-model", message)]
 
 

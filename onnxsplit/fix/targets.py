@@ -44,7 +44,8 @@ def fix_for_targets(
             return pipeline, verified
         suspects = (search.choice_at(place) for place in setback.suspects)
         choice = next((c for c in suspects if c and c not in search.banned), None)
-        if setback.trial.judgement.verdict == "skipped" or (number and choice is None):
+        is_hopeless = setback.trial.dead_end or setback.trial.judgement.verdict == "skipped"
+        if is_hopeless or (number and choice is None):
             break
         search.banned.update(filter(None, [choice]))
         search.choices.clear()
@@ -101,6 +102,8 @@ def _problems(
     problem = f"model: {target.title} still {action}{at_lengths(trial.lengths)} ({detail})"
     if trial.culprit:
         problem += f"; the first node at fault is {_original_label(trial.culprit, original)}"
+    if trial.dead_end:
+        problem += f"; {trial.dead_end}"
     uncured = {_original_label(place, original): why for place, why in search.unresolved.items()}
     nodes = [f"{label}: no form of it is right on {why}" for label, why in uncured.items()]
     if hidden := len(nodes[_UNRESOLVED_SHOWN:]):

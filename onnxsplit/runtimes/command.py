@@ -22,6 +22,7 @@ from .protocol import CrashError, ModelSource, Session, as_file, graph_of
 from .value_files import read_value, write_npy, write_pb
 
 _PLACEHOLDER = re.compile(r"\{(model|inputs|outputs)\}")
+_SINGULAR = re.compile(r"(?<!\$)\{(input|output)\}")
 _TAIL_BYTES, _QUOTED_CHARACTERS = 4000, 300
 
 
@@ -47,16 +48,22 @@ class CommandRuntime:
             raise InputError(f"--command cannot be split into words: {error}") from None
         if not runtime._has("model"):
             raise InputError("--command needs {model}, as in 'runner {model} {inputs} {outputs}'")
+        if slip := _SINGULAR.search(line):  # It would pass, with no values compared.
+            raise InputError(f"--command has {slip[0]}, and the placeholder is {{{slip[1]}s}}")
         if shutil.which(runtime.words[0]) is None:
             raise InputError(f"--command: '{runtime.words[0]}' is not a program that can be run")
         return runtime
+
+    @property
+    def takes_data(self) -> bool:
+        return self._has("inputs") or self._has("outputs")
 
     def version(self) -> str:
         return ""
 
     def load(self, model: ModelSource) -> Session:
         run = functools.partial(self._run, model, graph_of(model))
-        if self._has("inputs") or self._has("outputs"):
+        if self.takes_data:
             return run
         run({})  # No data reaches it, so one call stands for every sample.
         return lambda feeds: None

@@ -27,6 +27,7 @@ _NOISE = {
     ),
     r"Caused by:|Stack backtrace:": (  # tract, and other programs in Rust
         r" Stack backtrace:.*| ToTypedTranslator|translating to fact: .*? Caused by: "
+        r"|(?<=\d,[FIU]\d\d)( -?\d\S*)+(?= on axis)"  # a tensor's values
         r"| Caused by(?=: \D)| Caused by:| \d+(?=: )"
         r"(: Infering facts|: in output_facts invocation for \S+ \w+"
         r"|: Applying rule .*?(?= \d+: ))?"

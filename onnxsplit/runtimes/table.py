@@ -42,8 +42,10 @@ def open_target(
     with Child(timeout, path=[] if runtime else [str(Path.cwd())]) as child:
         target = Target(name, runtime or ModuleRuntime(name, device), child)
         target.option = option
+        target.takes_data = not isinstance(runtime, CommandRuntime) or runtime.takes_data
         if target.version is None:
-            raise InputError(f"cannot load backend {name}: {target.load_error}")
+            names = "" if runtime else f"; name a module, or one of {', '.join(RUNTIMES)}"
+            raise InputError(f"cannot load backend {name}: {target.load_error}{names}")
         yield target
 
 

@@ -86,6 +86,7 @@ class Target:
     def __init__(self, name: str, runtime: Runtime, child: Child) -> None:
         self.name, self.runtime, self.child = name, runtime, child
         self.option = ["--backend", name]  # how the command line names it
+        self.takes_data = True  # False for a program that is given only the model
         self.load_error = ""
         self._hopeless: dict[Path, RunResult] = {}
         self._needs_import = True

@@ -89,6 +89,19 @@ def test_a_branch_that_no_run_takes_is_judged_alone(check_on):
     assert (report.ok, verdicts(report, name)) == (False, ["mismatch"])
 
 
+def test_a_target_is_not_blamed_where_onnxruntime_departs_from_the_spec(check_on):
+    report = check_on(helpers.DISPUTED, name := faulty(helpers.Sound))
+    assert (report.ok, verdicts(report, name)) == (False, ["match"])
+    assert "end it with INT64_MIN" in model_message(report)
+    assert "onnxsplit fix" not in str(report)
+
+
+@pytest.mark.targets
+def test_a_quoted_error_leaves_out_the_test_data(check_on):
+    report = check_on(MODELS["dynamic end"], "tract")
+    assert "for slicing 2,5,F32 on axis 1" in model_message(report)
+
+
 def test_right_values_in_another_type_match(check_on):
     report = check_on(WITH_SIGMOID, name := faulty(helpers.OnlyFloat64))
     assert report.ok
@@ -124,6 +137,18 @@ def test_a_command_without_outputs_only_loads(check_on):
     report = check_on(MODELS["no axis"], command=runner_command("exit 0 {model}"))
     assert (report.ok, verdicts(report, "command")) == (True, ["loaded"])
     assert "no values were compared" in str(report)
+
+
+def test_a_command_that_takes_no_model_at_all_gets_no_advice_to_fix(check_on):
+    report = check_on(WITH_SIGMOID, command=runner_command("exit 1 {model} bad licence"))
+    assert "a model of one Relu, at opset 13" in model_message(report)
+    assert "first node" not in model_message(report)
+    assert "Run:" not in str(report)
+
+
+def test_a_mistyped_placeholder_is_bad_usage():
+    with pytest.raises(ValueError, match=r"the placeholder is \{outputs\}"):
+        check_model(WITH_SIGMOID, command=runner_command("run {model} {inputs} {output}"))
 
 
 def test_check_node_takes_backends():

@@ -72,6 +72,7 @@ def test_nodes_that_work_stay_as_they_are():
         { [bad] p, q = Split(x) d = Sub(p, q) [good] u, v = Split<axis = -1>(d) y = Sub(u, v) }""")
     result = fix_model(model, backends=[name := faulty(helpers.SplitsColumns)])
     assert [str(change).partition(":")[0] for change in result.changes] == ["Split 'bad'"]
+    assert "axis 0 written out" in result.changes[0].message
     assert model.graph.node[2] in result.model.graph.node
     assert fix_model(result.model, backends=[name]).changes == []
 
@@ -115,9 +116,27 @@ def test_a_fault_of_another_operator_is_a_refusal_that_names_it():
 def test_a_refusal_names_the_node_as_the_original_has_it():
     model = parse("(float[7] x) => (float[4] a, float[3] b) { a, b = Split<num_outputs=2>(x) }", 18)
     with pytest.raises(FixError) as refusal:
-        fix_model(model, command=runner_command("exit 1 {model} out of memory"))
+        fix_model(model, backends=[faulty(helpers.CannotCut)])
     assert [problem.count("Split (output 'a')") for problem in refusal.value.problems] == [1, 1]
     assert "out of memory" in refusal.value.problems[0]
+
+
+def test_a_refusal_explains_a_slice_with_two_meanings():
+    with pytest.raises(FixError, match="end it with INT64_MIN"):
+        fix_model(helpers.DISPUTED, backends=[faulty(helpers.Sound)])
+
+
+def test_a_command_that_takes_no_model_at_all_blames_no_node():
+    with pytest.raises(FixError, match=r"bad licence.*a model of one Relu") as refusal:
+        fix_model(MODELS["no axis"], command=runner_command("exit 1 {model} bad licence"))
+    assert "Split" not in str(refusal.value)
+
+
+def test_a_converter_is_asked_about_a_model_that_only_it_knows():
+    model = parse("(float[4, 6] x) => (float[2, 6] y) { p, q = Split(x) y = vendor.Blend(p, q) }")
+    model.opset_import.add(domain="vendor", version=1)
+    result = fix_model(model, command=runner_command("refuse Split {model}"))
+    assert op_types(result.model) == {"Constant", "Slice", "Blend"}
 
 
 def test_a_converter_chooses_the_form_but_compares_nothing():

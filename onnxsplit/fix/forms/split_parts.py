@@ -28,6 +28,7 @@ class SplitParts:
         self.axis: int = portable_axis(written, self.type.rank, self.emit.opset)
         if task.wants("plain", "target") and self.cut.axis is not None:
             self.axis = self.cut.axis
+        self._is_for_target = task.wants("target")
         self.has_sizes = self.cut.equal_parts is None
         # Without `num_outputs`, equal parts must divide the length.
         self.rounds_up = not self.has_sizes and attribute_value(node, "num_outputs") is not None
@@ -83,7 +84,8 @@ class SplitParts:
         self.emit.split(self.data, self.axis, sizes, self.outputs)
         form = "an input" if len(self.emit.nodes[-1].input) > 1 else "an attribute"
         changes = [f"{self.old_form} -> {detail or describe_sizes(sizes)} as {form}"]
-        if attribute_value(self.node, "axis") != self.axis and self.old_form == f"sizes as {form}":
+        is_the_point = self._is_for_target or self.old_form == f"sizes as {form}"
+        if attribute_value(self.node, "axis") != self.axis and is_the_point:
             changes.insert(0, f"axis {self.axis} written out")
         return self.rewrite("; ".join(changes))
 
