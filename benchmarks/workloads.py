@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,8 @@ class Workload:
     axis: int = 0
     sizes: tuple[int, ...] = ()
     interface: str = "split"
-    view: Index = ()  # applied to the input; for `slice`, it is the operation
+    # Applied to the input; for `slice`, it is the operation. Python 3.11 cannot hash a slice.
+    view: Index = field(default=(), hash=False)
     order: tuple[int, ...] | None = None  # a transposition of the input, after the view
     condition: str = "warm"  # or "fresh" (a new input), "first" (of its size), "idle" (10 ms)
     group: str = ""
@@ -262,7 +263,7 @@ def _draw_layout(rng: random.Random, kind: str) -> Workload:
     view = () if kind == "transposed" else view
     orders = list(itertools.permutations(range(len(shape))))
     order = None if kind == "strided" else rng.choice(orders[1:])
-    seen = np.broadcast_to(0, shape)[view].transpose(order).shape
+    seen = np.broadcast_to(0, shape)[view].transpose(order or orders[0]).shape
     axis = rng.randrange(len(shape))
     parts = np.array_split(np.arange(seen[axis]), min(seen[axis], rng.randint(2, 5)))
     sizes = tuple(map(len, parts))
