@@ -133,6 +133,15 @@ static ptrdiff_t count_alike(const CopyJob *job, const Part *first, Range along)
     return count;
 }
 
+/* About how much cache the job takes. The gaps between items that share a line count too. */
+static ptrdiff_t cache_footprint(const Layout *source) {
+    ptrdiff_t pitch = CACHE_LINE, bytes = layout_bytes(source);
+    for (int i = 0; i < source->shape.rank; i++)
+        if (source->shape.dims[i] > 1)
+            pitch = smaller(pitch, magnitude(source->strides[i]));
+    return bytes + larger(bytes, bytes / source->item_size * pitch);
+}
+
 void copy_box(const CopyJob *job, Cut cut, ptrdiff_t box, CacheUse use) {
     Range range = {box_start(job, cut, box), box_start(job, cut, box + 1)};
     Range along = cut.axis == job->axis ? range : (Range){0, PTRDIFF_MAX};
@@ -151,7 +160,7 @@ void copy_box(const CopyJob *job, Cut cut, ptrdiff_t box, CacheUse use) {
         if (alike > 1)
             portion.loops.at[portion.loops.count++] = (Loop){alike, step, FAR_APART, 0, part};
         copy_permuted(&portion.loops, portion.target, portion.source,
-                      use.prefetches || layout_bytes(job->source) >= PREFETCHED_PERMUTATION_BYTES);
+                      use.prefetches || cache_footprint(job->source) >= PREFETCHED_FOOTPRINT);
         part += alike - 1;
     }
 }

@@ -57,8 +57,9 @@ enum {
     BLOCK_PLAN_COST = 2500, /* planning a block takes about 200 ns */
     STEPS_PER_MARGIN = 24,  /* a margin is planned and copied apart, so it must be a small share */
     MOST_WASTEFUL_BLOCKS = 7, /* up to which an odd number is too few to take in pairs */
-    /* Prefetching the next tile gains 20 to 60% on 10 MB, and loses up to 35% on 2 to 5 MB. */
-    PREFETCHED_PERMUTATION_BYTES = 6 * MIB,
+    /* Of source and target together. Prefetching the next tile loses up to 25% while they stay in
+     * L3, and is up to 4 times as fast once they do not, as happens from here on a shared L3. */
+    PREFETCHED_FOOTPRINT = 8 * MIB,
 };
 
 /* What stays with the nest, which is up to twice as fast on long rows that are in order. */
@@ -137,6 +138,7 @@ enum {
        the EPYC. */
     STREAM_WAYS = 4,
     SHORTEST_STREAM_WAY = 2 * KIB,
+    STREAM_PREFETCH_BYTES = 16 * KIB, /* gains 10 to 60% on the EPYC; 4 KiB gains half as much */
 };
 
 /* Outputs. NumPy keeps 7 freed buffers of each size below 1 KiB. Beyond that it calls malloc, and

@@ -114,8 +114,10 @@ KERNEL static ALWAYS_INLINE ptrdiff_t stream_lines(char *target, const char *sou
     for (; at < way; at += 64)
         for (int i = 0; i < STREAM_WAYS; i++)
             stream64(target + at + i * way, source + at + i * way);
-    for (at = STREAM_WAYS * way; at + 64 <= size; at += 64)
+    for (at = STREAM_WAYS * way; at + 64 <= size; at += 64) {
+        PREFETCH(source + at + STREAM_PREFETCH_BYTES);
         stream64(target + at, source + at);
+    }
     return at;
 }
 
