@@ -57,11 +57,12 @@ static void run_permuted(ptrdiff_t item_size, const ptrdiff_t *counts, const int
                      .part_count = 1,
                      .target_step = 1,
                      .at_end = variant & 1,
-                     .shares = 1};
+                     .shares = 1,
+                     .prefetching = variant & 8};
     ptrdiff_t stride = item_size;
     for (int i = 0; i < 3; stride *= counts[i++]) {
         test.source.shape.dims[order[i]] = counts[i];
-        test.source.strides[order[i]] = (variant >> 1 == i + 1 ? -stride : stride);
+        test.source.strides[order[i]] = ((variant >> 1 & 3) == i + 1 ? -stride : stride);
     }
     test.lengths[0] = (ptrdiff_t)test.source.shape.dims[0];
     run_case(&test);
@@ -85,7 +86,7 @@ static void sweep_blocks(void) {
                     counts[longest] = 24 + 2000 / (a * b) + roll(&dice, 32);
                     counts[(longest + 1) % 3] = a;
                     counts[(longest + 2) % 3] = b;
-                    run_permuted(item_sizes[item], counts, orders[order], (int)roll(&dice, 8));
+                    run_permuted(item_sizes[item], counts, orders[order], (int)roll(&dice, 16));
                 }
 }
 
