@@ -23,6 +23,7 @@ class Result:
     status: Status
     detail: str
     cause: str
+    lacks_opset: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,8 +112,9 @@ def _merge_gaps(groups: Iterable[Group]) -> Iterator[Group]:
         else:
             yield group
     for gaps in alike.values():
-        opsets = {gap.results[0].case.opset for gap in gaps if gap.cause.startswith("opset ")}
-        others = [gap.cause for gap in gaps if not gap.cause.startswith("opset ")]
+        firsts = [gap.results[0] for gap in gaps]
+        opsets = {first.case.opset for first in firsts if first.lacks_opset}
+        others = [first.cause for first in firsts if not first.lacks_opset]
         cause = ", ".join([f"opset {_ranges(opsets)}", *others] if opsets else others)
         yield Group("unsupported", cause, [result for gap in gaps for result in gap.results])
 

@@ -65,7 +65,8 @@ class _Examiner:
             ("sizes or bounds as run-time inputs", fed),
         ):
             if controls and all(self._run(control).status in _REFUSALS for control in controls):
-                return Result(case, "unsupported", self._run(controls[-1]).detail, cause)
+                detail = self._run(controls[-1]).detail
+                return Result(case, "unsupported", detail, cause, lacks_opset=controls is plain)
         return None
 
     def _run(self, case: Case) -> RunResult:
