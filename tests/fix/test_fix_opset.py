@@ -209,9 +209,9 @@ def test_the_advised_static_command_gets_past_allowzero(tmp_path, monkeypatch):
     original = model_of(18, ALLOWZERO.format("first = Shape <end=1> (x)", "x"))
     onnx.save(original, "my model.onnx")
     with pytest.raises(FixError, match="allowzero") as refusal:
-        fix_model("my model.onnx", opset=13)
+        fix_model("my model.onnx", opset=13, plain=True)
     command = shlex.split(str(refusal.value).partition(": onnxsplit ")[2])
-    assert "--static" in command
+    assert {"--static", "--plain"} <= set(command)
     assert main(command) == 0
     assert onnx.load("fixed.onnx").opset_import[0].version == 13
 

@@ -101,6 +101,8 @@ MOVES = [
     *case(11, [13], "float[a, 3, 4] x", "y = Softmax <axis=0> (x)"),
     *case(13, [9], CUBE, "y = Softmax(x)"),
     *case(10, [11, 13], CUBE, "y = Clip <min=-1.0> (x)"),
+    *case(13, [9], CUBE, 'y = Clip(x, "", "")'),
+    *case(11, [13], IMAGE, "y = MeanVarianceNormalization(x)"),
     *case(13, [10], CUBE, "y = Clip(x, , top)", "float top = {1.5}"),
     *case(13, [11], "int64[b] x", "y = Clip(x, low, top)", "int64 low = {-1}, int64 top = {2}"),
     *case(

@@ -63,6 +63,7 @@ _CHANGED = [
     (12, "Dropout", Step(training.ratio_to_input, training.ratio_to_attribute)),
     (12, "Pow", Step(down=elements.cast_exponent)),
     (13, "DequantizeLinear QuantizeLinear", Step(down=elements.require_one_scale)),
+    (13, "MeanVarianceNormalization", Step(up=settings.state_axes)),
     (13, "ReduceSum", _REDUCE_AXES),
     (13, "Resize", Step(sampling.omit_empty_scales, sampling.fill_roi_and_scales)),
     (13, _SOFTMAXES, Step(softmax.span_trailing_axes, softmax.keep_to_one_axis)),
@@ -114,7 +115,7 @@ _SAME = {
     12: "ArgMax ArgMin Constant GatherND MaxPool ReduceMax ReduceMin",
     13: """Abs Add ArgMax ArgMin Cast Ceil Clip Concat Constant DepthToSpace Div Dropout Equal Erf
         Exp Expand Flatten Floor Gather GatherElements GatherND Gemm Greater Identity If IsNaN LRN
-        Less Log Loop MatMul Max Mean MeanVarianceNormalization Min Mod Mul Neg
+        Less Log Loop MatMul Max Mean Min Mod Mul Neg
         NegativeLogLikelihoodLoss NonZero Pad Pow Reciprocal ReduceL1 ReduceL2 ReduceLogSum
         ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSumSquare Relu Reshape
         ScatterElements ScatterND Shape Sigmoid Sign Size Slice SoftmaxCrossEntropyLoss SpaceToDepth

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ...analysis import Analysis
 from ...model import Names, copy_of, counted, listing
 from ...operators import model_opsets
+from ..options import FixOptions
 from ..result import FixError
 from ..static import pin_inputs
 from ..verify.conversions import ConversionTrials
@@ -26,7 +27,7 @@ def move_opset(pipeline: "Pipeline", opset: int) -> None:
     if not plan.refusals:
         _try_alone(plan, pipeline, opset)
     if plan.refusals:
-        raise _refusal(plan, pipeline.analysis, opset)
+        raise _refusal(plan, pipeline, opset)
     proto = pipeline.model.proto
     names = Names.of(proto)
     rewrites = [rewrite for each in plan.conversions for rewrite in each.rewrites(names, opset)]
@@ -63,7 +64,7 @@ def _try_alone(plan: MovePlan, pipeline: "Pipeline", opset: int) -> None:
         pipeline.report.verified.append(f"the same outputs at both opsets, for {nodes} run alone")
 
 
-def _refusal(plan: MovePlan, analysis: Analysis, opset: int) -> FixError:
+def _refusal(plan: MovePlan, pipeline: "Pipeline", opset: int) -> FixError:
     labels: dict[tuple[str, str], list[str]] = {}
     for record, cause in plan.refusals:
         labels.setdefault((record.node.op_type, str(cause)), []).append(record.label)
@@ -72,11 +73,11 @@ def _refusal(plan: MovePlan, analysis: Analysis, opset: int) -> FixError:
         for (_, cause), (label, *alike) in labels.items()
     ]
     if all(isinstance(cause, NeedsLengthsError) for _, cause in plan.refusals):
-        problems[-1] += _static_advice(analysis, opset)
+        problems[-1] += _static_advice(pipeline.analysis, pipeline.options, opset)
     return FixError(*problems)
 
 
-def _static_advice(analysis: Analysis, opset: int) -> str:
+def _static_advice(analysis: Analysis, options: FixOptions, opset: int) -> str:
     """The command with which every node moves, if there is one."""
     lengths = analysis.survey.lengths
     pinned = replace(analysis.model, proto=copy_of(analysis.model.proto))
@@ -87,4 +88,7 @@ def _static_advice(analysis: Analysis, opset: int) -> str:
     path = str(analysis.model.path or "model.onnx")
     words = ["onnxsplit", "fix", path, "-o", "fixed.onnx", "--opset", str(opset), "--static"]
     words += [word for dim, n in lengths.items() for word in ("--dim", f"{dim}={n.value}")]
+    words += ["--plain"] * options.plain + ["--to-slice"] * options.to_slice
+    words += [word for name in options.backends for word in ("--backend", name)]
+    words += ["--command", options.command] if options.command else []
     return f". It moves with fixed lengths, such as these: {shlex.join(words)}"

@@ -34,9 +34,9 @@ class Conversion:
         """The nodes under the names of each record, unless it stays as it is."""
         old = self.lone.node
         for record in self.records:
-            is_whole = len(old.output) == len(record.node.output)
+            own = record.node
+            is_whole = (len(old.input), len(old.output)) == (len(own.input), len(own.output))
             if self.nodes != [old] or not is_whole:
-                own = record.node
                 outer = dict(zip(old.input, own.input, strict=False))
                 outer |= zip(old.output, own.output, strict=False)
                 emit = emitter_for(record, names, opset)

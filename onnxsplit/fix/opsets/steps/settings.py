@@ -70,6 +70,11 @@ def state_concat_axis(draft: Draft) -> None:
     draft.set(axis=draft.get("axis", 1))
 
 
+def state_axes(draft: Draft) -> None:
+    """onnx's checker expands the function body without the default, and fails."""
+    draft.set(axes=draft.get("axes"))
+
+
 def clip_limits_to_inputs(draft: Draft) -> None:
     largest = float(np.finfo(np.float32).max)
     for position, name in enumerate(("min", "max"), 1):
