@@ -6,10 +6,10 @@ from .excerpt_trials import ExcerptTrials
 from .facts import Fact
 from .form_faults import Fault, fault_of, form_faults
 from .inference import Facts, infer_nodes
+from .judged_cuts import JudgedCuts, cuts_to_judge
 from .records import CallsDifferError, NodeRecord, UnboundError, Use
 from .stated_shapes import StatedShape, frozen_bounds, stated_shapes, wrong_stated_shapes
 from .target_verdicts import node_verdicts
-from .weighing import Weighing, weigh
 from .whole_model import ModelTrial, WholeModel, model_samples
 
 __all__ = [
@@ -20,14 +20,15 @@ __all__ = [
     "Fact",
     "Facts",
     "Fault",
+    "JudgedCuts",
     "ModelTrial",
     "NodeRecord",
     "Range",
     "StatedShape",
     "UnboundError",
     "Use",
-    "Weighing",
     "WholeModel",
+    "cuts_to_judge",
     "fault_of",
     "form_faults",
     "frozen_bounds",
@@ -36,6 +37,5 @@ __all__ = [
     "node_verdicts",
     "stated_shapes",
     "value_key",
-    "weigh",
     "wrong_stated_shapes",
 ]

@@ -33,15 +33,15 @@ from ..samples import Length, Lengths, Sample, choose_lengths, given_inputs, mak
 from .branches import Branches
 from .cut import Cut
 from .inference import Facts, infer, infer_without_onnx
+from .model_traces import ModelTraces
 from .records import NodeRecord, Use
-from .survey import Survey
 from .tracer import TraceJob
 
 
 class Analysis:
     """Everything that `check` and `fix` know of one model. An edit of the model outdates it.
 
-    Facts come at once, by inference. The model is run only when `survey` is first read; `inputs`
+    Facts come at once, by inference. The model is run only when `traces` is first read; `inputs`
     and `dims` choose the data for that. Facts and traces go by the names of `flat`.
     """
 
@@ -81,7 +81,7 @@ class Analysis:
         self.ours = [record for record in self.records if is_op(record.node, *OPERATORS)]
         self._record_at = {(record.scope, record.place.index): record for record in self.records}
         if earlier and not is_edited:
-            self.survey = earlier.survey
+            self.traces = earlier.traces
             self.certain, self.believed = earlier.certain, earlier.believed
             self.branches = earlier.branches
         else:
@@ -94,7 +94,7 @@ class Analysis:
         dims = {dim: n.value for dim, n in lengths if n.source == "given" and dim in symbols}
         copy = Analysis(model, self.child, self.given, dims, self.progress, self, is_edited)
         if copy.first_lengths.keys() == self.first_lengths.keys():
-            copy.first_lengths = self.survey.lengths if is_edited else self.first_lengths
+            copy.first_lengths = self.traces.lengths if is_edited else self.first_lengths
         return copy
 
     def _infer(self) -> None:
@@ -104,7 +104,7 @@ class Analysis:
         self.branches = Branches(self.flat.proto, self.certain, self.child)
 
     @cached_property
-    def survey(self) -> Survey:
+    def traces(self) -> ModelTraces:
         uses = [use for record in self.ours if record.is_reachable for use in record.uses]
         types = {name: fact.type for name, fact in self.believed.items()}
         for use in uses:
@@ -123,15 +123,17 @@ class Analysis:
         cuts = {use.node.name: (use.cut, use.believed_cut) for use in uses}
         # A branch may be meant for other lengths than the rest of the model.
         sure = (use.believed_cut for use in uses if not self.branches.holds(use.node))
-        survey = Survey(job, self.child, self.progress, _suiting(self.first_lengths, sure), cuts)
-        while refuted := self._refuted_operators(survey) - self.distrusted:
+        traces = ModelTraces(
+            job, self.child, self.progress, _suiting(self.first_lengths, sure), cuts
+        )
+        while refuted := self._refuted_operators(traces) - self.distrusted:
             self.distrusted |= refuted
             self._infer()
-        return survey
+        return traces
 
-    def _refuted_operators(self, survey: Survey) -> set[str]:
+    def _refuted_operators(self, traces: ModelTraces) -> set[str]:
         """The operator at which the run first contradicts what was taken for certain."""
-        values = survey.best.values
+        values = traces.best.values
         for node in self.flat_nodes.values():
             for name in (n for n in node.output if n in values.shapes and n not in values.assumed):
                 shape = self.certain[name].type.shape
@@ -159,7 +161,7 @@ class Analysis:
         titles, types = {self.flat.names[name]: name for name in feeds}, input_types(graph)
         uses = (use for record in self.ours for use in record.uses)
         if any(name in titles for use in uses for name in use.node.input[1:]):
-            seen = (o for found in self.survey.trace(lengths).seen.values() for o in found)
+            seen = (o for found in self.traces.trace(lengths).seen.values() for o in found)
             for cut in [observation.cut for observation in seen if observation.has_made_up_indices]:
                 for name, value in zip(cut.node.input[1:], cut.indices, strict=True):
                     if name in titles and isinstance(value, np.ndarray):
@@ -177,7 +179,7 @@ class Analysis:
                 blockers.update(n.name for n in nested_nodes([node]))
         return [
             (self.place_of(subject).label if subject.isdecimal() else subject, cause)
-            for subject, cause, _ in self.survey.best.failures
+            for subject, cause, _ in self.traces.best.failures
             if subject in blockers or not subject.isdecimal()
         ]
 

@@ -34,7 +34,7 @@ FlatEdits = Mapping[str, list[NodeProto]]  # new nodes, by the name of the flat 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A small model around one node, with inputs at each of the survey's lengths."""
+    """A small model around one node, with inputs at each of the traced lengths."""
 
     model: ModelProto
     samples: list[tuple[Lengths, Feeds]]
@@ -47,7 +47,7 @@ class ExcerptCutter:
 
     def __init__(self, index: FlatIndex, use: Use, edits: FlatEdits) -> None:
         self._index, self._use, self._edits, self._analysis = index, use, edits, use.analysis
-        self._traces = [t for t in use.analysis.survey.variants if t.seen.get(use.node.name)]
+        self._traces = [t for t in use.analysis.traces.variants if t.seen.get(use.node.name)]
 
     def cut(self) -> Excerpt | None:
         """None if no run has shown what reaches the node."""

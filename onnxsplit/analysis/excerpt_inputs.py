@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from ..model import Dim, InputError, TensorType
 from ..samples import Feeds, generate
 from .analysis import Analysis
+from .model_traces import Trace
 from .records import Use
-from .survey import Trace
 
 _MAX_ELEMENTS = 2**25
 

@@ -55,7 +55,7 @@ def wrong_stated_shapes(analysis: Analysis, with_run: bool) -> Iterator[WrongSha
     """
     # A run takes one of the two meanings of an unbind, and so says nothing against the other.
     with_run = with_run and not any(u.cut.is_unbind for r in analysis.ours for u in r.uses)
-    run = analysis.survey.best if with_run and analysis.survey.best.is_clean else None
+    run = analysis.traces.best if with_run and analysis.traces.best.is_clean else None
     excused = {bounds.symbol for bounds in frozen_bounds(analysis)}
     lengths = {dim: n for dim, n in run.lengths.items() if dim not in excused} if run else {}
     for stated in stated_shapes(analysis):

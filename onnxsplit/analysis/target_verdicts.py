@@ -26,7 +26,7 @@ def _verdict(
     record: NodeRecord, target: Target, trial: ModelTrial, excerpts: ExcerptTrials
 ) -> Judgement:
     """A node that took part in a right run of the whole model is right, whatever it does alone."""
-    traces = [t for t in record.uses[0].analysis.survey.variants if t.lengths in trial.lengths]
+    traces = [t for t in record.uses[0].analysis.traces.variants if t.lengths in trial.lengths]
     took_part = all(any(t.entered(use.node.name) for t in traces) for use in record.uses)
     if took_part and trial.judgement.verdict == "match":
         return trial.judgement

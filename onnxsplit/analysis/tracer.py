@@ -26,7 +26,7 @@ from ..model import (
     subgraphs,
 )
 from ..operators import OPERATORS, is_op
-from ..runtimes import Interpreter, Kernels, MissingValueError, UnsupportedError, plain_message
+from ..runtimes import Interpreter, Kernels, MissingValueError, NoSupportError, plain_message
 from ..samples import MAX_GENERATED_BYTES, Feeds, Lengths, make_input
 from .cut import Cut
 from .made_up_indices import with_made_up_indices
@@ -188,7 +188,7 @@ class _Tracer(Interpreter):
         except MissingValueError:
             pass
         except Exception as error:
-            is_lasting = isinstance(error, UnsupportedError | InputError)
+            is_lasting = isinstance(error, NoSupportError | InputError)
             is_excused = self.is_speculative or (self.has_met_fault and not is_lasting)
             if not is_excused and self.is_new("failed", node.name):
                 send(Failure(node.name, plain_message(str(error)), not is_lasting))

@@ -58,7 +58,7 @@ def by_value(judgement: Judgement) -> Judgement:
 def model_samples(analysis: Analysis) -> list[Sample]:
     """Inputs at each of the lengths that suit the model, unless they are too large."""
     samples = []
-    for trace in analysis.survey.variants:
+    for trace in analysis.traces.variants:
         with contextlib.suppress(InputError):
             samples.append(analysis.sample(trace.lengths))
     return samples

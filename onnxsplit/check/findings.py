@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from onnx import NodeProto
 
-from ..analysis import Cut, Fault, Use, Weighing, fault_of, form_faults
+from ..analysis import Cut, Fault, JudgedCuts, Use, fault_of, form_faults
 from ..model import TensorType, as_text, listing
 from .report import Finding
 
@@ -56,18 +56,18 @@ _SEQUENCE_ADVICE = (
 _COMPUTED_INDICES_OPSET = 10
 
 
-def use_findings(use: Use, opset: int, weighing: Weighing) -> Iterator[Finding]:
+def use_findings(use: Use, opset: int, judged: JudgedCuts) -> Iterator[Finding]:
     """Every finding on one use of a node that needs no runtime's verdict."""
     types = [use.likely_type(position) for position in range(len(use.node.input))]
-    cuts = weighing.cuts or [use.believed_cut]
+    cuts = judged.cuts or [use.believed_cut]
     if types and not types[0].element:
         types[0] = types[0]._replace(element=cuts[0].element)
-    survey = use.analysis.survey if use.is_reachable else None
-    is_open = survey and survey.lengths and not survey.is_fixed(use.node.name)
-    chosen = [f"{dim}={n.value}" for dim, n in survey.lengths.items()] if survey else []
+    traces = use.analysis.traces if use.is_reachable else None
+    is_open = traces and traces.lengths and not traces.is_fixed(use.node.name)
+    chosen = [f"{dim}={n.value}" for dim, n in traces.lengths.items()] if traces else []
     context = f" (at {listing(chosen)})" if is_open else ""
     yield from node_findings(use.node, opset, types, cuts, use.cut, context, use.place.node.input)
-    if survey and (frozen := _frozen_sizes(use, cuts[0], weighing.has_moving_axis)):
+    if traces and (frozen := _frozen_sizes(use, cuts[0], judged.has_moving_axis)):
         yield frozen
 
 
@@ -160,15 +160,15 @@ def _disputed_bounds(cut: Cut) -> Iterator[Finding]:
 def _frozen_sizes(use: Use, cut: Cut, has_moving_axis: bool) -> Finding | None:
     if (total := cut.frozen_length) is None or cut.axis is None:
         return None
-    survey, symbol = use.analysis.survey, use.believed_cut.length
-    is_entered = bool(survey.best.entered(use.node.name))
+    traces, symbol = use.analysis.traces, use.believed_cut.length
+    is_entered = bool(traces.best.entered(use.node.name))
     if not is_entered and use.analysis.branches.holds(use.node):
         return None  # the condition may well be a test of this length
     # Exporters also name lengths that never change, so a run has the last word on inner symbols.
-    is_open = isinstance(symbol, str) and (symbol in survey.lengths or not is_entered)
+    is_open = isinstance(symbol, str) and (symbol in traces.lengths or not is_entered)
     if is_open and use.analysis.branches.holds(use.node):
-        is_open = survey.moves(use.node.name)
-    if not (has_moving_axis or is_open or (is_entered and survey.moves(use.node.name))):
+        is_open = traces.moves(use.node.name)
+    if not (has_moving_axis or is_open or (is_entered and traces.moves(use.node.name))):
         return None
     axis = f"is the symbol '{symbol}'" if isinstance(symbol, str) else ""
     message = (

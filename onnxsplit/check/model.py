@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from numpy.typing import ArrayLike
 from onnx import ModelProto
 
-from ..analysis import Analysis, NodeRecord, Weighing, frozen_bounds, weigh
+from ..analysis import Analysis, JudgedCuts, NodeRecord, cuts_to_judge, frozen_bounds
 from ..isolation import DEFAULT_TIMEOUT, Child
 from ..model import LoadedModel, Progress, has_references, is_from_pytorch, load_model, no_progress
 from ..runtimes import Target, open_targets
@@ -61,7 +61,7 @@ def check_loaded(
 ) -> Report:
     """`check_model` for a caller that has a child and targets already."""
     baseline, analysis = Baseline(child), Analysis(model, child, inputs, dims, progress)
-    lengths, entries = analysis.survey.lengths, {}
+    lengths, entries = analysis.traces.lengths, {}
     for done, record in enumerate(analysis.ours):
         progress("Comparing nodes", done, len(analysis.ours))
         entries[record] = _entry(record, baseline)
@@ -82,13 +82,13 @@ def _entry(record: NodeRecord, baseline: Baseline) -> NodeReport:
     if not record.is_reachable:
         entry.detail, entry.is_reachable = "nothing calls this function", False
         if not has_references(record.node):
-            add_findings(entry, use_findings(record.uses[0], opset, Weighing()))
+            add_findings(entry, use_findings(record.uses[0], opset, JudgedCuts()))
         return entry
-    weighings = {use: weigh(use) for use in record.uses}
-    for use, weighing in weighings.items():
-        add_findings(entry, use_findings(use, opset, weighing))
-        entry.notes = list(dict.fromkeys(entry.notes + weighing.notes))
-    pairs = [(cut, use) for use, weighing in weighings.items() for cut in weighing.cuts]
+    judged_by_use = {use: cuts_to_judge(use) for use in record.uses}
+    for use, judged in judged_by_use.items():
+        add_findings(entry, use_findings(use, opset, judged))
+        entry.notes = list(dict.fromkeys(entry.notes + judged.notes))
+    pairs = [(cut, use) for use, judged in judged_by_use.items() for cut in judged.cuts]
     troubled = (p for p in pairs if p[0].fault or p[0].is_uneven or p[0].disputed_ranges)
     cut, use = next(troubled, pairs[0] if pairs else (record.uses[0].believed_cut, record.uses[0]))
     add_shapes(entry, cut)
@@ -99,7 +99,7 @@ def _entry(record: NodeRecord, baseline: Baseline) -> NodeReport:
         entry.notes.append(
             f"One of {len(runnable)} different cases, from loops or calls, is shown."
         )
-    obstacles = [w.obstacle for w in weighings.values() if w.obstacle]
+    obstacles = [w.obstacle for w in judged_by_use.values() if w.obstacle]
     if any(not cut.is_known for cut, _ in pairs) and baseline.target.version:
         obstacles.append("its input's shape, or its sizes or bounds, are unknown")
     if obstacles and entry.onnxruntime in ("match", "skipped"):

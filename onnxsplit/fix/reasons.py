@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..analysis import Analysis, Cut, NodeRecord, form_faults, weigh
+from ..analysis import Analysis, Cut, NodeRecord, cuts_to_judge, form_faults
 from ..check import Baseline
 from ..model import attribute_value, has_references, optional_input
 from ..operators import OPERATORS, is_op
@@ -67,7 +67,7 @@ def _has_risky_parts(record: NodeRecord, baseline: Baseline) -> bool:
         if not use.cut.equal_parts or attribute_value(use.node, "num_outputs") is None:
             continue
         is_fixed = isinstance(use.cut.length, int)
-        for cut in [use.cut.with_open_axes_at(2)] if is_fixed else weigh(use).cuts:
+        for cut in [use.cut.with_open_axes_at(2)] if is_fixed else cuts_to_judge(use).cuts:
             is_whole = "" not in cut.node.output and cut.equal_parts == len(cut.node.output)
             can_run = cut.is_known and is_whole and not cut.fault and not cut.is_uneven
             verdict = baseline.judge(cut, opset, True).verdict if can_run else None

@@ -1,6 +1,6 @@
 """Refuse a model that has a node with no clear meaning."""
 
-from ..analysis import Analysis, Weighing, form_faults, frozen_bounds, weigh
+from ..analysis import Analysis, JudgedCuts, cuts_to_judge, form_faults, frozen_bounds
 from ..check import frozen_bounds_finding, use_findings
 from ..model import UNDEFINED, as_text, has_references
 from .options import FixOptions
@@ -15,8 +15,8 @@ def refuse_or_warn(analysis: Analysis, options: FixOptions) -> list[str]:
     warnings = []
     for record in analysis.ours:
         for use in () if has_references(record.node) and not record.is_reachable else record.uses:
-            weighing = weigh(use) if record.is_reachable else Weighing()
-            fatal = {cut.fault.code for cut in weighing.cuts or [use.cut] if cut.fault}
+            judged = cuts_to_judge(use) if record.is_reachable else JudgedCuts()
+            fatal = {cut.fault.code for cut in judged.cuts or [use.cut] if cut.fault}
             if UNDEFINED in use.node.input:
                 fatal.add("undefined-input")
             if use.believed(0).type.is_sequence:
@@ -24,7 +24,7 @@ def refuse_or_warn(analysis: Analysis, options: FixOptions) -> list[str]:
             if use.cut.has_two_kinds_of_sizes:
                 cause = "it has sizes both as an attribute and as an input that is not constant"
                 problems[f"{record.label}: {cause}"] = "cannot-fix"
-            for finding in use_findings(use, record.scope.opset, weighing):
+            for finding in use_findings(use, record.scope.opset, judged):
                 line = f"{record.label}: {finding.message}"
                 if finding.code in fatal:
                     problems[line] = finding.code

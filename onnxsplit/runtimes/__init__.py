@@ -5,7 +5,7 @@ from .interpreter import Interpreter, MissingValueError
 from .kernels import Kernels
 from .messages import plain_message
 from .onnxruntime import OnnxRuntime, newest_opset
-from .protocol import ModelSource, Runtime, Session, UnsupportedError
+from .protocol import ModelSource, NoSupportError, Runtime, Session
 from .spec import SpecRuntime
 from .table import open_target, open_targets
 from .target import (
@@ -26,13 +26,13 @@ __all__ = [
     "Kernels",
     "MissingValueError",
     "ModelSource",
+    "NoSupportError",
     "OnnxRuntime",
     "RunResult",
     "Runtime",
     "Session",
     "SpecRuntime",
     "Target",
-    "UnsupportedError",
     "Verdict",
     "closing_files",
     "newest_opset",

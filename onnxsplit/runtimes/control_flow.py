@@ -8,7 +8,7 @@ import numpy as np
 from onnx import GraphProto, NodeProto
 
 from ..model import TensorType, attribute_value, numpy_dtype
-from .protocol import UnsupportedError
+from .protocol import NoSupportError
 
 _MAX_ITERATIONS = 10_000
 
@@ -69,7 +69,7 @@ CONTROL_FLOW = {
 
 def _limit(iterations: int) -> None:
     if iterations > _MAX_ITERATIONS:
-        raise UnsupportedError(f"it takes more than {_MAX_ITERATIONS} iterations")
+        raise NoSupportError(f"it takes more than {_MAX_ITERATIONS} iterations")
 
 
 def scan_layout(node: NodeProto, side: str) -> list[tuple[int, int]]:

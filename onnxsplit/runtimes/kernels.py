@@ -17,7 +17,7 @@ from ..model import (
 )
 from ..operators import is_op, model_opsets
 from .onnxruntime import OnnxRuntime, newest_opset
-from .protocol import Runtime, Session, UnsupportedError
+from .protocol import NoSupportError, Runtime, Session
 from .reference import ReferenceRuntime
 
 _SOFTMAX_PER_AXIS = 13
@@ -48,7 +48,7 @@ class Kernels:
         return bool(self._runtimes)
 
     def run(self, node: NodeProto, inputs: list[Any]) -> list[Any]:
-        """One result for each output. Raises `UnsupportedError` if nothing loads the node."""
+        """One result for each output. Raises `NoSupportError` if nothing loads the node."""
         if is_op(node, "Constant") and isinstance(t := attribute_value(node, "value"), TensorProto):
             return [self._flat.read(t)]
         if is_op(node, "Identity"):
@@ -60,9 +60,9 @@ class Kernels:
         for runtime in self._runtimes:
             try:
                 return self._run_on(runtime, node, inputs)
-            except UnsupportedError as error:
+            except NoSupportError as error:
                 causes.append(str(error))
-        raise UnsupportedError(causes[0] if causes else "onnxruntime is not installed")
+        raise NoSupportError(causes[0] if causes else "onnxruntime is not installed")
 
     def _run_on(self, runtime: Runtime, node: NodeProto, inputs: list[Any]) -> list[Any]:
         is_flattening = is_op(node, "Softmax", "LogSoftmax", "Hardmax")
@@ -95,7 +95,7 @@ class Kernels:
             except Exception as error:
                 _sessions[key] = str(error)
         if isinstance(session := _sessions[key], str):
-            raise UnsupportedError(session)
+            raise NoSupportError(session)
         results = iter(session({f"x{i}": v for i, v in enumerate(inputs) if v is not None}) or ())
         return [_as_value(next(results)) if name else None for name in node.output]
 

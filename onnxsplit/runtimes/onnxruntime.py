@@ -17,7 +17,7 @@ from onnx import TensorProto, defs, helper, numpy_helper
 
 from ..model import Array, TensorType, build_model, element_type, numpy_dtype
 from ..samples import Feeds
-from .protocol import ModelSource, Session, UnsupportedError
+from .protocol import ModelSource, NoSupportError, Session
 
 # Types that onnxruntime converts to and from NumPy itself. The others travel as raw bytes.
 _NUMPY_TYPES = re.compile(r"tensor\((u?int(8|16|32|64)|float|float16|double|bool|string)\)")
@@ -50,7 +50,7 @@ class OnnxRuntime:
         except Exception as error:
             # The scratch file means nothing to the user.
             message = str(error).replace(f"Load model from {model if is_file else ''} failed:", "")
-            raise (UnsupportedError if _LACKS.search(message) else RuntimeError)(message) from None
+            raise (NoSupportError if _LACKS.search(message) else RuntimeError)(message) from None
         return functools.partial(_run, session, [(o.name, o.type) for o in session.get_outputs()])
 
 
@@ -69,7 +69,7 @@ def newest_opset() -> int:
     for opset in range(defs.onnx_opset_version(), 1, -1):
         try:
             OnnxRuntime().load(build_model(nodes, inputs, ["y"], opset))
-        except (UnsupportedError, RuntimeError):
+        except (NoSupportError, RuntimeError):
             continue
         return opset
     return 1
@@ -80,7 +80,7 @@ def _run(session: Any, outputs: list[tuple[str, str]], feeds: Feeds) -> list[Any
     if any(_is_raw(kind) for _, kind in outputs):
         # Only this call returns raw types, and it handles neither sequences nor text inputs.
         if any(isinstance(v, list) or v.dtype.kind in "OSU" for v in feeds.values()):
-            raise UnsupportedError(
+            raise NoSupportError(
                 "onnxruntime's Python API cannot take strings or sequences in a run that returns "
                 "bfloat16 or a smaller type"
             )

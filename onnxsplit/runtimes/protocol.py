@@ -17,7 +17,7 @@ ModelSource: TypeAlias = ModelProto | Path
 Session: TypeAlias = Callable[[Feeds], list[Any] | None]
 
 
-class UnsupportedError(Exception):
+class NoSupportError(Exception):
     """The runtime lacks an opset, an operator or an element type. The model is not to blame."""
 
 
@@ -64,10 +64,10 @@ def graph_of(model: ModelSource) -> GraphProto:
 
 @contextlib.contextmanager
 def declining(lacks: re.Pattern[str]) -> Iterator[None]:
-    """Turn an error whose message says that the runtime lacks something into `UnsupportedError`."""
+    """Turn an error whose message says that the runtime lacks something into `NoSupportError`."""
     try:
         yield
     except Exception as error:
         if lacks.search(str(error)):
-            raise UnsupportedError(str(error)) from None
+            raise NoSupportError(str(error)) from None
         raise

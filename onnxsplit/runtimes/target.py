@@ -18,7 +18,7 @@ Verdict: TypeAlias = Literal[
 ]
 FAILING_VERDICTS = ("crashed", "mismatch", "rejected")
 # How runtimes say "I lack this", as opposed to "this model is wrong".
-_DECLINING = {"SkipTest", "NotImplementedError", "NotImplemented", "UnsupportedError"}
+_DECLINING = {"SkipTest", "NotImplementedError", "NotImplemented", "NoSupportError"}
 
 
 @dataclass(frozen=True)

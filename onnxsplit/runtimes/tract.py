@@ -10,7 +10,7 @@ import numpy as np
 
 from ..model import Array
 from ..samples import Feeds
-from .protocol import ModelSource, Session, UnsupportedError, as_file, declining
+from .protocol import ModelSource, NoSupportError, Session, as_file, declining
 
 _LACKS = re.compile(r"Unimplemented\(|Unknown DatumType")
 
@@ -40,7 +40,7 @@ def _package() -> Any:
 def _run(runnable: Any, names: list[str], feeds: Feeds) -> list[Any]:
     arrays = [np.asarray(feeds[name]) for name in names]
     if lacking := [array.dtype for array in arrays if array.dtype.kind not in "biuf"]:
-        raise UnsupportedError(f"tract's Python package takes no arrays of dtype {lacking[0]}")
+        raise NoSupportError(f"tract's Python package takes no arrays of dtype {lacking[0]}")
     return list(map(_to_array, runnable.run(arrays)))
 
 

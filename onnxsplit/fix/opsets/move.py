@@ -79,7 +79,7 @@ def _refusal(plan: MovePlan, pipeline: "Pipeline", opset: int) -> FixError:
 
 def _static_advice(analysis: Analysis, options: FixOptions, opset: int) -> str:
     """The command with which every node moves, if there is one."""
-    lengths = analysis.survey.lengths
+    lengths = analysis.traces.lengths
     pinned = replace(analysis.model, proto=copy_of(analysis.model.proto))
     if not pin_inputs(pinned.proto, lengths):
         return ""

@@ -56,7 +56,7 @@ def verify_model(
 
 def _runs(analysis: Analysis, path: Path) -> bool:
     try:
-        feeds = analysis.sample(analysis.survey.best.lengths).feeds
+        feeds = analysis.sample(analysis.traces.best.lengths).feeds
     except InputError:
         return False
     return Target("onnxruntime", OnnxRuntime(), analysis.child).run(path, [feeds])[0].ran

@@ -57,9 +57,9 @@ class OutputComparison:
         samples = self._samples(self._plain)
         judge = self._compare_in_onnxruntime if samples else self._compare_with_meaning
         samples = samples or self._samples(self._spec)
-        survey = self.analysis.survey
-        if self.options.static and survey.lengths and not samples and not survey.best.is_clean:
-            cause = f"it does not run{at_lengths([survey.best.lengths])}: {self._obstacles[0]}"
+        traces = self.analysis.traces
+        if self.options.static and traces.lengths and not samples and not traces.best.is_clean:
+            cause = f"it does not run{at_lengths([traces.best.lengths])}: {self._obstacles[0]}"
             raise FixError(f"model: {cause}; give other lengths, or real data with --input")
         self.options.progress("Running the result", 0, 1)
         results = self._plain.run(self.fixed, [sample.feeds for sample in samples])
@@ -91,7 +91,7 @@ class OutputComparison:
             samples.extend([_Sample(lengths, feeds, result)] * result.ran)
             return result.ran
 
-        first = numbers(analysis.survey.lengths)
+        first = numbers(analysis.traces.lengths)
         if self.options.static:
             works(first)
         else:

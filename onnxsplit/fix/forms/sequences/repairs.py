@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ....analysis import NodeRecord, form_faults
-from ....model import copy_of, optional_input
+from ....model import copy_of, is_from_pytorch, optional_input
 from ...emit import Emitter
 from ...rewrite import Rewrite, Task
 from .trials import reader_trials
@@ -14,7 +14,7 @@ DROPS_THE_AXIS = "the axis is dropped, as PyTorch's unbind means"
 
 
 def means_unbind(task: Task) -> bool:
-    return task.record.cut().is_unbind and task.analysis.model.proto.producer_name == "pytorch"
+    return task.record.cut().is_unbind and is_from_pytorch(task.analysis.model.proto)
 
 
 def as_unbind(task: Task) -> Iterator[Rewrite]:

@@ -38,7 +38,7 @@ class Trace:
         return not any(faults) and not any(f.may_depend_on_lengths for f in self.failures)
 
 
-class Survey:
+class ModelTraces:
     """The traces of one model: the best one, and those that it took to find it.
 
     `cuts` has the certain cut and the believed one for each of our flat nodes.

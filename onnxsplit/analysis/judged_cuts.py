@@ -1,12 +1,12 @@
-"""Weigh what inference and the runs say about one use of one of our nodes."""
+"""Choose the cuts to judge one use of a node by, from what inference and the runs say."""
 
 from dataclasses import dataclass, field, replace
 
 from ..samples import at_lengths
 from .cut import Cut
 from .form_faults import fault_of
+from .model_traces import ModelTraces
 from .records import Use
-from .survey import Survey
 from .tracer import Observation
 
 _ASSUMED_LENGTH = 4
@@ -17,7 +17,7 @@ _REFITTED = "The run gave the axis a length that does not suit the node; one tha
 
 
 @dataclass
-class Weighing:
+class JudgedCuts:
     """The cuts to judge a node by. A fault in one of them is the model's, and not our guess's."""
 
     cuts: list[Cut] = field(default_factory=list)
@@ -26,69 +26,69 @@ class Weighing:
     has_moving_axis: bool = False  # a run showed that constant sizes meet other lengths
 
 
-def weigh(use: Use) -> Weighing:
+def cuts_to_judge(use: Use) -> JudgedCuts:
     """A real run outranks the stated shapes, since exports often carry stale ones."""
-    weighing, survey = Weighing(), use.analysis.survey
-    if entered := survey.best.entered(use.node.name):
+    judged, traces = JudgedCuts(), use.analysis.traces
+    if entered := traces.best.entered(use.node.name):
         for observation in entered:
-            _add_entered(weighing, observation, survey)
+            _add_entered(judged, observation, traces)
     else:
-        _add_unentered(weighing, use, survey)
-    return weighing
+        _add_unentered(judged, use, traces)
+    return judged
 
 
-def _add_entered(weighing: Weighing, observation: Observation, survey: Survey) -> None:
+def _add_entered(judged: JudgedCuts, observation: Observation, traces: ModelTraces) -> None:
     cut, node = observation.cut, observation.cut.node.name
     if observation.has_made_up_indices:
-        weighing.notes.append(_MADE_UP)
+        judged.notes.append(_MADE_UP)
     is_unfit = cut.has_length_fault or cut.has_empty_axis
-    is_generated = cut.is_misfit and observation.shape_is_generated and not survey.is_fixed(node)
-    if is_generated or (is_unfit and survey.is_guessed(node, cut)):
-        if cut.frozen_length is not None and (is_generated or survey.moves(node)):
-            weighing.has_moving_axis = True
+    is_generated = cut.is_misfit and observation.shape_is_generated and not traces.is_fixed(node)
+    if is_generated or (is_unfit and traces.is_guessed(node, cut)):
+        if cut.frozen_length is not None and (is_generated or traces.moves(node)):
+            judged.has_moving_axis = True
         elif cut.fault and not is_generated and not cut.has_empty_axis:
-            weighing.obstacle = f"no length that was tried suits it: {_misfit(cut, survey)}"
+            judged.obstacle = f"no length that was tried suits it: {_misfit(cut, traces)}"
             return
-        weighing.notes.append(_REFITTED)
+        judged.notes.append(_REFITTED)
         cut = cut.suited()
-    weighing.cuts.append(cut)
+    judged.cuts.append(cut)
 
 
-def _add_unentered(weighing: Weighing, use: Use, survey: Survey) -> None:
+def _add_unentered(judged: JudgedCuts, use: Use, traces: ModelTraces) -> None:
     """A branch may be guarded against the lengths of this run, so only fixed faults count."""
     is_free = (
         use.analysis.branches.hides(use.cut) if use.cut.has_length_fault else not use.cut.fault
     )
     believed = use.believed_cut.suited() if is_free and use.cut.fault else use.believed_cut
-    for guess in survey.best.seen.get(use.node.name, ()) if is_free else ():
+    for guess in traces.best.seen.get(use.node.name, ()) if is_free else ():
         cut = guess.cut
         if cut.has_length_fault and not all(cut.constant) and not guess.has_made_up_indices:
             # Another length would not do: sizes that are computed would move with it.
-            weighing.obstacle = f"the run did not enter its subgraph, and {_misfit(cut, survey)}"
+            judged.obstacle = f"the run did not enter its subgraph, and {_misfit(cut, traces)}"
             return
-        cut = cut if survey.is_fixed(use.node.name) and not use.cut.fault else cut.suited()
+        cut = cut if traces.is_fixed(use.node.name) and not use.cut.fault else cut.suited()
         if not cut.fault:
-            weighing.cuts.append(cut)
-            weighing.notes += [_NOT_ENTERED, *[_MADE_UP] * guess.has_made_up_indices]
-    if not weighing.cuts:
-        weighing.cuts.append(cut := _completed(believed, survey))
+            judged.cuts.append(cut)
+            judged.notes += [_NOT_ENTERED, *[_MADE_UP] * guess.has_made_up_indices]
+    if not judged.cuts:
+        judged.cuts.append(cut := _completed(believed, traces))
         if cut.shape != believed.shape:
-            weighing.notes.append(_NOT_REACHED)
+            judged.notes.append(_NOT_REACHED)
 
 
-def _misfit(cut: Cut, survey: Survey) -> str:
+def _misfit(cut: Cut, traces: ModelTraces) -> str:
     assert cut.fault is not None
-    return f"{fault_of(cut.fault).cause}{at_lengths([survey.best.lengths])}"
+    return f"{fault_of(cut.fault).cause}{at_lengths([traces.best.lengths])}"
 
 
-def _completed(believed: Cut, survey: Survey) -> Cut:
+def _completed(believed: Cut, traces: ModelTraces) -> Cut:
     """Give the open lengths values, but only if the node can then be run."""
     if believed.shape is None:
         return believed
-    lengths = dict[object, int](survey.best.lengths.items())
+    lengths = dict[object, int](traces.best.lengths.items())
     shape = (d if isinstance(d, int) else lengths.get(d, _ASSUMED_LENGTH) for d in believed.shape)
     cut = replace(believed, shape=tuple(shape))
-    chosen = survey.lengths.get(believed.length) if isinstance(believed.length, str) else None
+    chosen = traces.lengths.get(believed.length) if isinstance(believed.length, str) else None
     if not isinstance(believed.length, int) and (chosen is None or chosen.is_guess):
         cut = cut.suited()
     return cut if cut.is_known else believed
