@@ -85,6 +85,8 @@ UNTAKEN_BRANCH = parse("""(float[4, 4] x) => (float[?, ?] y) <float zero = {0}> 
     y = If(is_positive) <
         then_branch = a () => (float[?, ?] same) { same = Neg(x) },
         else_branch = b () => (float[?, ?] half) { p, q = Split(x) half = Sub(p, q) }> }""")
+# The Slice is empty at n=1.
+MEAN_OF_THE_REST = sliced("2, n", "1, 1", 1, INT64_MAX, 1, 1, "ReduceMean(p)")
 
 
 def feeds_of(model, length):
@@ -157,6 +159,44 @@ class SplitsColumns(Sound):
 class WrongSigmoid(Sound):
     def read(self, node):
         node.op_type = "Tanh" if node.op_type == "Sigmoid" else node.op_type
+
+
+class NoSequenceEmpty(Sound):
+    def read(self, node):
+        if node.op_type == "SequenceEmpty":
+            raise NotImplementedError("no kernel for SequenceEmpty")
+
+
+class Cuts64BitInputs(Sound):
+    def run(self, inputs):
+        return super().run(
+            [v.astype(np.int32).astype(v.dtype) if v.dtype == np.int64 else v for v in inputs]
+        )
+
+
+class NoMeanOfOneColumn(Sound):
+    has_mean = False
+
+    def read(self, node):
+        self.has_mean |= node.op_type == "ReduceMean"
+
+    def run(self, inputs):
+        if self.has_mean and inputs[0].shape[1] == 1:
+            raise ZeroDivisionError("a mean of nothing")
+        return super().run(inputs)
+
+
+class OnlyFixedShapes(Sound):
+    def __init__(self, model):
+        if any(dim.dim_param for v in model.graph.input for dim in v.type.tensor_type.shape.dim):
+            raise RuntimeError("dynamic input")
+        super().__init__(model)
+
+
+class NoSplitWrongSigmoid(NoSplit, WrongSigmoid):
+    def read(self, node):
+        NoSplit.read(self, node)
+        WrongSigmoid.read(self, node)
 
 
 class OnlyFloat64(Sound):

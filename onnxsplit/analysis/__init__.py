@@ -7,10 +7,11 @@ from .facts import Fact
 from .form_faults import Fault, fault_of, form_faults
 from .inference import Facts, infer_nodes
 from .judged_cuts import JudgedCuts, cuts_to_judge
+from .model_samples import model_samples
 from .records import CallsDifferError, NodeRecord, UnboundError, Use
 from .stated_shapes import StatedShape, frozen_bounds, stated_shapes, wrong_stated_shapes
 from .target_verdicts import node_verdicts
-from .whole_model import ModelTrial, WholeModel, model_samples
+from .whole_model import ModelTrial, WholeModel
 
 __all__ = [
     "Analysis",

@@ -2,32 +2,31 @@
 
 import bisect
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from onnx import ModelProto, helper
 
 from ..model import (
-    InputError,
     Place,
     Store,
     TensorType,
     as_text,
     build_model,
     copy_of,
+    holds_ours,
     is_random,
-    names_read,
-    numpy_dtype,
     sort_nodes,
 )
 from ..operators import is_op
 from ..runtimes import Judgement, OnnxRuntime, RunResult, SpecRuntime, Target
-from ..samples import Feeds, Lengths, Sample
+from ..samples import Feeds, Lengths, Sample, at_lengths
 from .analysis import Analysis
-from .facts import Fact
+from .prefixes import prefix_of
 
 KERNEL_TOLERANCE = 1e-3  # between two runtimes' kernels
 _DISPUTED_END = (
@@ -47,6 +46,13 @@ class ModelTrial:
     lengths: list[Lengths]
     culprit: Place | None = None
     dead_end: str = ""  # why no other form of any node can help
+    set_aside: Sequence[str] = ()  # a sentence for each set of lengths that was not held against it
+
+
+class _Prefix(NamedTuple):
+    path: Path
+    feeds: Feeds
+    outputs: list[str]
 
 
 def by_value(judgement: Judgement) -> Judgement:
@@ -55,20 +61,21 @@ def by_value(judgement: Judgement) -> Judgement:
     return Judgement("match", judgement.detail) if is_retyped else judgement
 
 
-def model_samples(analysis: Analysis) -> list[Sample]:
-    """Inputs at each of the lengths that suit the model, unless they are too large."""
-    samples = []
-    for trace in analysis.traces.variants:
-        with contextlib.suppress(InputError):
-            samples.append(analysis.sample(trace.lengths))
-    return samples
-
-
 class WholeModel:
-    """Holds targets against onnxruntime, or against the spec where onnxruntime cannot run it."""
+    """Holds targets against onnxruntime, or against the spec where onnxruntime cannot run it.
 
-    def __init__(self, analysis: Analysis, store: Store, samples: Sequence[Sample]) -> None:
+    `original` is the analysis of the user's own model, if this one is an edit of it.
+    """
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        store: Store,
+        samples: Sequence[Sample],
+        original: Analysis | None = None,
+    ) -> None:
         self._analysis, self._store, self._samples = analysis, store, samples
+        self._original = original or analysis
         self._path = store.save(analysis.model.proto)
         self._baselines = [
             Target("onnxruntime", OnnxRuntime(optimize=False), analysis.child),
@@ -95,16 +102,41 @@ class WholeModel:
             return ModelTrial(target.run(self._path, [{}])[0].judge([]), [])
         names = [as_text(value.name) for value in self._analysis.model.proto.graph.output]
         results = target.run(self._path, [feeds for (_, feeds), _ in valid])
+        passed: list[tuple[Judgement, Lengths]] = []
+        set_aside = []
         for result, ((lengths, feeds), expected) in zip(results, valid, strict=True):
             judgement = self._judge(result, expected, baseline, names)
             if not judgement.is_fault:
+                passed.append((judgement, lengths))
                 continue
             if dead_end := self._refusal_of_anything(target, result):
                 return ModelTrial(judgement, [lengths], None, dead_end)
             culprit = self._culprit(target, baseline, feeds)
-            dead_end = _DISPUTED_END * self._is_disputed(culprit)
-            return ModelTrial(judgement, [lengths], culprit, dead_end)
-        return ModelTrial(judgement, [lengths for (lengths, _), _ in valid])
+            if not (passed and culprit and self._is_starved(culprit, baseline, feeds)):
+                dead_end = _DISPUTED_END * self._is_disputed(culprit)
+                return ModelTrial(judgement, [lengths], culprit, dead_end)
+            set_aside.append(
+                f"{culprit.label} gets an empty tensor{at_lengths([lengths])}, and {target.title} "
+                "then departs from onnxruntime. If such inputs occur, pass their lengths with --dim"
+            )
+        return ModelTrial(passed[0][0], [lengths for _, lengths in passed], set_aside=set_aside)
+
+    def _is_starved(self, culprit: Place, baseline: Target, feeds: Feeds) -> bool:
+        """Whether a length of our choosing gave another operator of the user's an empty tensor.
+
+        Few models are meant for that: a mean of nothing has no value that runtimes agree on.
+        """
+        node = culprit.node
+        own = ((each.op_type, each.output) for each in self._original.scopes[0].body.node)
+        if holds_ours([node]) or (node.op_type, node.output) not in own:
+            return False
+        before = next(i for i, n in enumerate(self._sorted.graph.node) if n.output == node.output)
+        with self._saved_prefix(before, feeds) as prefix:
+            if prefix is None:
+                return False
+            (result,) = baseline.run(prefix.path, [prefix.feeds])
+        values = zip(prefix.outputs, result.outputs, strict=False)
+        return any(name in node.input and value.size == 0 for name, value in values)
 
     def _judge(
         self, result: RunResult, expected: RunResult, baseline: Target, names: Sequence[str] = ()
@@ -141,20 +173,18 @@ class WholeModel:
 
     def _culprit(self, target: Target, baseline: Target, feeds: Feeds) -> Place | None:
         """Bisect over the leading nodes of the main graph."""
-        model = copy_of(self._analysis.model.proto)
-        sort_nodes(model.graph)
+        model = self._sorted
         count, steps = len(model.graph.node), [0]
 
         def fails(last: int) -> bool:
             steps[0] += 1
             stage = f"Looking for the node that {target.name} fails on"
             self._analysis.progress(stage, steps[0], count.bit_length())
-            if (prefix := self._prefix(model, last + 1)) is None:
-                return False
-            path = self._store.save(prefix)
-            fed = {v.name: feeds[v.name] for v in prefix.graph.input if v.name in feeds}
-            (expected,), (result,) = baseline.run(path, [fed]), target.run(path, [fed])
-            _discard(path)
+            with self._saved_prefix(last + 1, feeds) as prefix:
+                if prefix is None:
+                    return False
+                (expected,) = baseline.run(prefix.path, [prefix.feeds])
+                (result,) = target.run(prefix.path, [prefix.feeds])
             return expected.ran and self._judge(result, expected, baseline).is_fault
 
         if (first := bisect.bisect_left(range(count), True, key=fails)) == count:
@@ -168,34 +198,20 @@ class WholeModel:
             return maker.place
         return Place(node, scope, index)
 
-    def _prefix(self, model: ModelProto, count: int) -> ModelProto | None:
-        """The first nodes, with the data that the others take from them as its outputs.
+    @cached_property
+    def _sorted(self) -> ModelProto:
+        model = copy_of(self._analysis.model.proto)
+        sort_nodes(model.graph)
+        return model
 
-        Runtimes fold constants and shape arithmetic away, and cannot all return those.
-        """
-        prefix, nodes = copy_of(model), model.graph.node
-        graph = prefix.graph
-        needed = {name for node in nodes[count:] for name in names_read(node)}
-        needed.update(value.name for value in graph.output)
-        data = {value.name for value in graph.input} - {t.name for t in graph.initializer}
-        del graph.node[count:], graph.output[:], graph.value_info[:]
-        for node in graph.node:
-            if node.op_type not in ("Shape", "Size") and not data.isdisjoint(names_read(node)):
-                data.update(node.output)
-        for name in (n for node in graph.node for n in node.output if n in needed and n in data):
-            flat_name = self._analysis.flat.names[as_text(name)]
-            kind = self._analysis.certain.get(flat_name, Fact()).type
-            if not kind.is_sequence and numpy_dtype(kind.element) is not None:
-                graph.output.append(kind.without_symbols().declare(name))
-        read = {name for node in graph.node for name in names_read(node)}
-        for entries in (graph.initializer, graph.input):
-            for index in reversed(range(len(entries))):
-                if entries[index].name not in read:
-                    del entries[index]
-        return prefix if graph.output else None
-
-
-def _discard(path: Path) -> None:
-    """Save the disk. On Windows a runtime may hold the file, which then goes with its folder."""
-    with contextlib.suppress(PermissionError):
-        path.unlink()
+    @contextlib.contextmanager
+    def _saved_prefix(self, count: int, feeds: Feeds) -> Iterator[_Prefix | None]:
+        if (model := prefix_of(self._sorted, count, self._analysis)) is None:
+            yield None
+            return
+        path, graph = self._store.save(model), model.graph
+        fed = {value.name: feeds[value.name] for value in graph.input if value.name in feeds}
+        yield _Prefix(path, fed, [value.name for value in graph.output])
+        # On Windows a runtime may hold the file, which then goes with its folder.
+        with contextlib.suppress(PermissionError):
+            path.unlink()

@@ -21,6 +21,7 @@ _OF_NODES = (
 _OF_MODELS = (
     "backend-model",
     "backend-not-run",
+    "empty-tensor",
     "incomplete-run",
     "newer-opset",
     "no-onnxruntime",

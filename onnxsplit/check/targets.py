@@ -60,7 +60,7 @@ def _model_findings(target: Target, trial: ModelTrial, is_ours: bool, advice: st
         )
         return [Finding("warning", "backend-not-run", message)]
     if not judgement.is_fault:
-        return []
+        return [Finding("warning", "empty-tensor", f"{text}.") for text in trial.set_aside[:1]]
     message = (
         f"{target.title} {ACTIONS[judgement.verdict]} on the whole model"
         f"{at_lengths(trial.lengths)} ({judgement.detail.rstrip('.')}). "

@@ -1,6 +1,5 @@
 """Judge, rewrite, verify, and only then hand back or write."""
 
-import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +9,6 @@ from numpy.typing import ArrayLike
 from onnx import ModelProto
 
 from ..analysis import Analysis
-from ..check import Baseline
 from ..isolation import DEFAULT_TIMEOUT, Child
 from ..model import (
     InputError,
@@ -24,12 +22,11 @@ from ..model import (
 )
 from ..runtimes import closing_files, open_targets
 from .options import FixOptions, checked_opset
-from .pipeline import rewrite_model
 from .refusals import refuse_or_warn, refuse_wrong_data_types
 from .result import FixReport, FixResult
 from .static import require_lengths
 from .targets import fix_for_targets
-from .verify import AloneTrials, verify_model
+from .verify import verify_model
 
 
 def fix_model(
@@ -93,10 +90,7 @@ def _fix(
         if options.static:
             require_lengths(analysis.first_lengths)
         warnings = refuse_or_warn(analysis, options)
-        attempt = functools.partial(
-            rewrite_model, analysis, options, Baseline(child), AloneTrials(child)
-        )
-        pipeline, on_targets = fix_for_targets(attempt, targets, store)
+        pipeline, on_targets = fix_for_targets(analysis, options, targets, store)
         refuse_wrong_data_types(pipeline.analysis)
         fixed, report = pipeline.model.proto, pipeline.report
         report.warnings[:0] = warnings

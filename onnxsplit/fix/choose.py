@@ -116,11 +116,15 @@ class Chooser:
         causes: list[DeclinedError] = []
         for (form, number), rewrite in self._proposals(record, reasons | {"target"}, causes):
             choice = likeness, form, number
-            if choice not in search.banned and not self._target_fault(record, rewrite):
+            if choice in search.banned:
+                continue
+            if not (last_fault := self._target_fault(record, rewrite)):
                 for edited, nodes in rewrite.edits.items():
                     outputs = (name for node in nodes for name in node.output)
                     search.choices.update(((edited.scope.path, name), choice) for name in outputs)
                 return rewrite
+            if last_fault != fault:
+                causes.append(DeclinedError(f"the last form tried gives {last_fault}"))
         if fault:
             search.unresolved[record.place] = "; ".join([fault, *map(str, causes[-1:])])
         return None

@@ -7,7 +7,15 @@ from onnx import FunctionProto
 
 from ..analysis import Analysis
 from ..check import Baseline
-from ..model import copy_of, counted, listing, replace_nodes, scopes, separate_calls, sort_nodes
+from ..model import (
+    copy_of,
+    counted,
+    listing,
+    replace_nodes,
+    scopes,
+    separate_calls,
+    sort_nodes,
+)
 from .choose import Chooser, TargetSearch
 from .declarations import correct_wrong_shapes, forget_doubtful_lengths
 from .emit import allows
@@ -55,6 +63,7 @@ class Pipeline:
         self.model = replace(original.model, proto=copy_of(original.model.proto))
         self.report = FixReport()
         self.has_converted = False  # other operators than ours
+        self.left_alone: list[str] = []  # why nodes that could be plainer are not
         self._analysis: Analysis | None = None
         self._tried = 0
         self._checked: set[str] = set()  # parts whose Split must go on failing, read or not
@@ -74,11 +83,12 @@ class Pipeline:
         self._correct_shapes(with_run=True)
         if options.static:
             self._make_static()
-        left_alone, move = self._remove_sequences(), None
+        self.left_alone, move = self._remove_sequences(), None
         if options.opset and any(s.opset not in (0, options.opset) for s in scopes(proto)):
             move_opset(self, options.opset)
             move = self.report.changes[-1]
-        self.report.warnings += left_alone + self._rewrite("Split", "Slice")
+        self.left_alone += self._rewrite("Split", "Slice")
+        self.report.warnings += self.left_alone
         self.report.changes.sort(key=lambda change: change is move)  # it reads best at the end
         if options.static and self.report.changes:
             self._fold()
@@ -107,7 +117,7 @@ class Pipeline:
         replace_nodes(self.model.proto, edits, self._checked)
         self._analysis = None
         if forgotten:
-            self.note(f"corrected the stated shape of {listing(forgotten)}")
+            self.note(f"corrected the stated shape of {_some(forgotten)}")
 
     def separate(self, functions: Sequence[FunctionProto]) -> None:
         """Give calls that pass other attributes their own copy of each function."""
@@ -149,7 +159,7 @@ class Pipeline:
 
     def _correct_shapes(self, with_run: bool) -> None:
         if names := correct_wrong_shapes(self.analysis, with_run):
-            self.note(f"corrected the stated shape of {listing(names)}")
+            self.note(f"corrected the stated shape of {_some(names)}")
 
     def _make_static(self) -> None:
         if message := pin_inputs(self.model.proto, self.original.first_lengths):
@@ -160,7 +170,11 @@ class Pipeline:
 
     def _fold(self) -> None:
         if outputs := pin_declarations(self.analysis):
-            self.report.changes.append(Change("model", f"fixed the shape of {listing(outputs)}"))
+            self.report.changes.append(Change("model", f"fixed the shape of {_some(outputs)}"))
         if rewrites := list(folded_arithmetic(self.analysis)):
             self.apply(rewrites)
             self.note(f"folded {counted(len(rewrites), 'node')} of shape arithmetic into constants")
+
+
+def _some(names: Sequence[str]) -> str:
+    return listing([f"'{name}'" for name in names])

@@ -1,6 +1,7 @@
 """`--static`: write the user's lengths into the model, and fold what that makes constant."""
 
 import contextlib
+import shlex
 from collections.abc import Iterator, Mapping
 
 from onnx import ModelProto
@@ -9,6 +10,7 @@ from ..analysis import Analysis, stated_shapes
 from ..model import InputError, Names, TensorType, evaluate, input_types, listing, names_read
 from ..samples import Length, numbers
 from .declarations import safe_shape, set_shape
+from .options import FixOptions
 from .result import DeclinedError
 from .rewrite import Rewrite, emitter_for
 
@@ -17,6 +19,19 @@ def require_lengths(lengths: Mapping[str, Length]) -> None:
     if missing := [dim for dim, length in lengths.items() if length.is_guess]:
         options = " ".join(f"--dim {dim}=N" for dim in missing)
         raise InputError(f"--static needs a length for every symbolic dimension; add {options}")
+
+
+def static_command(analysis: Analysis, options: FixOptions) -> str:
+    """The user's command with `--static`, and lengths at which the model runs."""
+    words = ["onnxsplit", "fix", str(analysis.model.path or "model.onnx"), "-o", "fixed.onnx"]
+    words += ["--opset", str(options.opset)] if options.opset else []
+    words += ["--static"]
+    for dim, length in analysis.traces.lengths.items():
+        words += ["--dim", f"{dim}={length.value}"]
+    words += ["--plain"] * options.plain + ["--to-slice"] * options.to_slice
+    words += [word for name in options.backends for word in ("--backend", name)]
+    words += ["--command", options.command] if options.command else []
+    return shlex.join(words)
 
 
 def pin_inputs(model: ModelProto, lengths: Mapping[str, Length]) -> str:

@@ -1,15 +1,21 @@
 """Search for a model that is right, as a whole, on every target."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..analysis import Analysis, ExcerptTrials, ModelTrial, WholeModel, model_samples, node_verdicts
-from ..model import Place, Store, counted, nested_nodes
+from ..check import Baseline
+from ..model import InputError, Place, Store, counted, nested_nodes
 from ..runtimes import Target
-from ..samples import at_lengths
+from ..samples import at_lengths, numbers
 from .choose import TargetSearch
-from .pipeline import Pipeline
+from .options import FixOptions
+from .pipeline import Pipeline, rewrite_model
 from .result import FixError
+from .static import static_command
+from .verify import AloneTrials
 
 _MAX_ATTEMPTS = 16
 _UNRESOLVED_SHOWN = 10
@@ -23,25 +29,62 @@ class _Setback(NamedTuple):
     suspects: list[Place]
 
 
+class _UncuredError(FixError):
+    """No attempt was right on every target."""
+
+
 def fix_for_targets(
-    attempt: Callable[[TargetSearch | None], Pipeline], targets: Sequence[Target], store: Store
+    original: Analysis, options: FixOptions, targets: Sequence[Target], store: Store
 ) -> tuple[Pipeline, list[str]]:
-    """The first attempt that is, and what was verified. Nodes that work stay as they are.
+    """The fixed model, and what was verified on the targets."""
+    try:
+        return _search(original, options, targets, store)
+    except _UncuredError as error:
+        advice = _static_advice(original, options, targets, store)
+        raise FixError(*error.problems, *advice) from None
+
+
+def _static_advice(
+    original: Analysis, options: FixOptions, targets: Sequence[Target], store: Store
+) -> list[str]:
+    """Runtimes do far better on fixed shapes. The advice is given only if it gets through."""
+    if options.static or not (dims := numbers(original.traces.lengths)):
+        return []
+    try:
+        pinned = Analysis(original.model, original.child, original.given, dims, options.progress)
+        _search(pinned, replace(options, static=True), targets, store)
+    except (FixError, InputError):
+        return []
+    command = static_command(original, options)
+    return [f"model: it can be fixed for one input size, such as this: {command}"]
+
+
+def _search(
+    original: Analysis, options: FixOptions, targets: Sequence[Target], store: Store
+) -> tuple[Pipeline, list[str]]:
+    """The first attempt that is right. Nodes that work stay as they are.
 
     The first attempt ignores the targets. The next tries each node on them. After that, each one
-    gives up the form of the first node at which the whole model went wrong.
+    gives up the form of the first node at which the whole model went wrong. A refusal tells of
+    the attempt that got furthest.
     """
+    child = original.child
+    attempt = functools.partial(
+        rewrite_model, original, options, Baseline(child), AloneTrials(child)
+    )
     pipeline, search = attempt(None), TargetSearch(targets)
     if not targets:
         return pipeline, []
-    original = pipeline.analysis if pipeline.options.static else pipeline.original
-    samples = model_samples(original)
+    samples = model_samples(pipeline.analysis if options.static else original)
+    refusals: dict[tuple[bool, int, int], list[str]] = {}
     for number in range(_MAX_ATTEMPTS):
-        verified, setback = _try_on_all(
-            pipeline, search, WholeModel(pipeline.analysis, store, samples)
-        )
+        whole = WholeModel(pipeline.analysis, store, samples, original)
+        verified, setback = _try_on_all(pipeline, search, whole)
         if setback is None:
             return pipeline, verified
+        progress = number > 0, targets.index(setback.target), _reach(setback.trial, original)
+        problems = _problems(setback.target, setback.trial, search, original)
+        refusals.setdefault(progress, problems + pipeline.left_alone[:_UNRESOLVED_SHOWN])
         suspects = (search.choice_at(place) for place in setback.suspects)
         choice = next((c for c in suspects if c and c not in search.banned), None)
         is_hopeless = setback.trial.dead_end or setback.trial.judgement.verdict == "skipped"
@@ -51,8 +94,15 @@ def fix_for_targets(
         search.choices.clear()
         search.unresolved.clear()
         pipeline = attempt(search)
-    assert setback is not None
-    raise FixError(*_problems(setback.target, setback.trial, search, pipeline.original))
+    raise _UncuredError(*refusals[max(refusals)])
+
+
+def _reach(trial: ModelTrial, original: Analysis) -> int:
+    """How many of the user's own values come before the first node at fault."""
+    if trial.culprit is None:
+        return 0
+    before = trial.culprit.scope.body.node[: trial.culprit.index]
+    return sum(name in original.scopes[0].producers for node in before for name in node.output)
 
 
 def _try_on_all(
@@ -85,6 +135,7 @@ def _suspects(analysis: Analysis, trial: ModelTrial) -> list[Place]:
 
 
 def _verified(target: Target, trial: ModelTrial, pipeline: Pipeline) -> str:
+    pipeline.report.warnings += [f"model: {text}" for text in trial.set_aside[:1]]
     if trial.judgement.verdict == "loaded":
         pipeline.report.warnings.append(f"{target.title}: {trial.judgement.detail}")
         return f"{target.title} takes the result"

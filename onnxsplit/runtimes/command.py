@@ -90,7 +90,10 @@ class CommandRuntime:
         words = [_PLACEHOLDER.sub(lambda found: str(paths[found[1]]), w) for w in self.words]
         # A pipe would stay open for as long as anything that the program has started.
         with tempfile.TemporaryFile() as log:
-            status = subprocess.call(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            brief = os.environ | {"RUST_BACKTRACE": "0"}  # it would crowd out the error
+            status = subprocess.call(
+                words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=brief
+            )
             if status == 0:
                 return
             ending, last_words = describe_exit(status), _last_words(log, paths)

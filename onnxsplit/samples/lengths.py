@@ -29,7 +29,8 @@ def numbers(lengths: Mapping[str, Length]) -> Lengths:
 
 def at_lengths(samples: Sequence[Lengths]) -> str:
     """` at batch=1/2, tokens=32/33`, or nothing for a model with no symbols."""
-    values = {dim: sorted({lengths[dim] for lengths in samples}) for dim in samples[0]}
+    dims = samples[0] if samples else ()
+    values = {dim: sorted({lengths[dim] for lengths in samples}) for dim in dims}
     parts = [f"{dim}={'/'.join(map(str, lengths))}" for dim, lengths in values.items()]
     return f" at {listing(parts)}" if parts else ""
 

@@ -146,9 +146,53 @@ def test_a_command_that_takes_no_model_at_all_gets_no_advice_to_fix(check_on):
     assert "Run:" not in str(report)
 
 
+def test_a_converter_can_refuse_a_model_that_only_it_knows(check_on):
+    model = parse("(float[4, 6] x) => (float[2, 6] y) { p, q = Split(x) y = vendor.Blend(p, q) }")
+    model.opset_import.add(domain="vendor", version=1)
+    report = check_on(model, command=runner_command("refuse Blend {model}"))
+    assert "fails on the whole model (" in model_message(report)
+
+
 def test_a_mistyped_placeholder_is_bad_usage():
     with pytest.raises(ValueError, match=r"the placeholder is \{outputs\}"):
         check_model(WITH_SIGMOID, command=runner_command("run {model} {inputs} {output}"))
+
+
+def test_an_empty_tensor_at_a_length_that_we_chose_is_only_a_warning():
+    backends = [faulty(helpers.NoMeanOfOneColumn)]
+    report = check_model(helpers.MEAN_OF_THE_REST, backends=backends)
+    assert (report.ok, [finding.code for finding in report.findings]) == (True, ["empty-tensor"])
+    assert "ReduceMean (output 'y') gets an empty tensor at n=1" in report.findings[0].message
+    report = check_model(helpers.MEAN_OF_THE_REST, dims={"n": 1}, backends=backends)
+    assert [finding.code for finding in report.findings] == ["backend-model"]
+
+
+@pytest.mark.parametrize(
+    ("end", "nodes"),
+    [("int64[1] end", "e = Identity(end)"), ("int64 end", "e = Unsqueeze(end, s)")],
+)
+def test_a_bound_that_is_an_input_is_tried_at_its_largest_unless_it_is_given(end, nodes):
+    model = parse(f"""(float[6] x, {end}) => (float[?] y) <int64[1] s = {{0}}>
+        {{ {nodes} y = Slice(x, s, e) }}""")
+    backends = [faulty(helpers.Cuts64BitInputs)]
+    report = check_model(model, backends=backends)
+    assert f"input 'end'={helpers.INT64_MAX}" in model_message(report)
+    assert check_model(model, {"end": np.full([1] * ("[" in end), 4)}, backends=backends).ok
+
+
+def test_a_bound_that_is_also_a_count_is_not_made_huge(check_on):
+    model = parse("""(float[6] x, int64[1] e) => (float[?] y, int64[1] z) <int64[1] s = {0}>
+        { y = Slice(x, s, e) z = Neg(e) }""")
+    assert check_on(model, faulty(helpers.Cuts64BitInputs)).ok
+
+
+def test_an_early_node_that_nothing_needs_yet_gets_no_slice_blamed(check_on):
+    model = parse("""(float[4] x) => (float[2] y) <int64[1] s = {0}, int64[1] e = {2}> {
+        none = SequenceEmpty<dtype = 1>() p = Slice(x, s, e) one = SequenceInsert(none, p)
+        y = ConcatFromSequence<axis = 0>(one) }""")
+    report = check_on(model, name := faulty(helpers.NoSequenceEmpty))
+    assert verdicts(report, name) == ["match"]
+    assert "No Split, SplitToSequence or Slice node is to blame" in model_message(report)
 
 
 def test_check_node_takes_backends():

@@ -143,7 +143,7 @@ def test_a_split_of_1_with_keepdims_0_has_two_meanings_unless_pytorch_wrote_it()
     assert "onnxruntime drops" in result.warnings[0]
     model.producer_name = "pytorch"
     model, changes = fixed(model)
-    assert "corrected the stated shape of first, last" in changes[0].message
+    assert "corrected the stated shape of 'first', 'last'" in changes[0].message
     x = numbered(2, 3)
     assert_outputs(model, [x[:, 0], x[:, -1]], x=x)
 

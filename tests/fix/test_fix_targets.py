@@ -1,6 +1,9 @@
 """`fix --backend` and `fix --command`."""
 
+import shlex
+
 import numpy as np
+import onnx
 import pytest
 import target_helpers as helpers
 from fix_helpers import nodes_of, op_types, run
@@ -11,6 +14,7 @@ from target_helpers import FAULTS, INT64_MAX, MODELS, UNTAKEN_BRANCH, faulty, fe
 
 from onnxsplit import FixError, fix_model
 from onnxsplit import slice as slice_array
+from onnxsplit.cli import main
 from onnxsplit.fix.emit import Emitter
 from onnxsplit.fix.forms.axis_span import AxisSpan
 from onnxsplit.model import Names, TensorType, build_model
@@ -56,11 +60,12 @@ def test_a_move_to_another_opset_takes_forms_that_the_target_does():
 
 
 @pytest.mark.targets
-def test_a_fed_bound_past_32_bits_is_clamped():
+@pytest.mark.parametrize("backend", ["openvino", "tract"])
+def test_a_fed_bound_past_32_bits_is_clamped(backend):
     model = parse("(float[6] x, int64[1] s, int64[1] e) => (float[?] y) { y = Slice(x, s, e) }")
-    result = fix_model(model, backends=["openvino"], inputs={"s": [1], "e": [INT64_MAX]})
+    result = fix_model(model, backends=[backend])
     x, pairs = np.arange(6, dtype=np.float32), [(1, INT64_MAX), (1 - 2**40, -2), (2, 2**32 + 3)]
-    with open_target("openvino", 60) as target:
+    with open_target(backend, 60) as target:
         results = target.run(
             result.model, [{"x": x, "s": np.array([s]), "e": np.array([e])} for s, e in pairs]
         )
@@ -119,6 +124,39 @@ def test_a_refusal_names_the_node_as_the_original_has_it():
         fix_model(model, backends=[faulty(helpers.CannotCut)])
     assert [problem.count("Split (output 'a')") for problem in refusal.value.problems] == [1, 1]
     assert "out of memory" in refusal.value.problems[0]
+
+
+def test_a_refusal_tells_of_the_attempt_that_got_furthest():
+    model = parse("(float[4] x) => (float[2] y) { p, q = Split(x) y = Sigmoid(q) }")
+    with pytest.raises(FixError, match="the first node at fault is Sigmoid") as refusal:
+        fix_model(model, backends=[faulty(helpers.NoSplitWrongSigmoid)])
+    assert "no kernel" not in str(refusal.value)
+
+
+def test_static_is_advised_only_where_it_gets_through(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(MODELS["dynamic end"], "my model.onnx")
+    with pytest.raises(FixError) as refusal:
+        fix_model("my model.onnx", backends=[faulty(helpers.OnlyFixedShapes)])
+    assert main(shlex.split(refusal.value.problems[-1].partition(": onnxsplit ")[2])) == 0
+    assert TensorType.of(onnx.load("fixed.onnx").graph.input[0].type).shape == (2, 32)
+    with pytest.raises(FixError, match="out of memory") as refusal:
+        fix_model("my model.onnx", backends=[faulty(helpers.CannotCut)])
+    assert "--static" not in str(refusal.value)
+
+
+def test_an_empty_tensor_at_a_length_that_we_chose_is_no_refusal():
+    result = fix_model(helpers.MEAN_OF_THE_REST, backends=[faulty(helpers.NoMeanOfOneColumn)])
+    assert "gets an empty tensor at n=1" in result.warnings[0]
+    assert result.verified[-1].endswith(" at n=2/5/32/33/64")
+
+
+@pytest.mark.targets
+def test_a_refusal_says_why_a_sequence_had_to_stay():
+    model = parse("""(float[3, 2] x) => (float[1, 2] y) <int64 one = {1}>
+        { parts = SplitToSequence<keepdims = 0>(x, one) y = SequenceAt(parts, one) }""")
+    with pytest.raises(FixError, match="left alone, because"):
+        fix_model(model, backends=["tract"])
 
 
 def test_a_refusal_explains_a_slice_with_two_meanings():

@@ -59,6 +59,13 @@ def test_a_sequence_comes_back_as_a_pb_file():
     assert [part.tolist() for part in parts] == [[0, 1, 2, 3], [4, 5, 6, 7], [8]]
 
 
+def test_a_rust_program_is_asked_for_no_backtrace(monkeypatch):
+    monkeypatch.setenv("RUST_BACKTRACE", "1")
+    code = "import os, sys; sys.exit('backtrace=' + os.environ['RUST_BACKTRACE'])"
+    with pytest.raises(RuntimeError, match="backtrace=0"):
+        CommandRuntime((sys.executable, "-c", code, "{model}")).load(MODEL)
+
+
 def test_the_line_is_split_once_and_no_shell_reads_it(tmp_path, monkeypatch):
     scratch, log = tmp_path / "it's {outputs} $HOME; here", tmp_path / "log"
     scratch.mkdir()

@@ -67,6 +67,11 @@ class AxisSpan:
         steps = emit.arithmetic("Mul", emit.node("Range", [zero, limit, emit.scalar(1)]), step)
         return self._gather(emit.tensor(emit.arithmetic("Add", steps, self._first)), output)
 
+    def as_narrow_gather(self, output: str) -> str:
+        """For a runtime that overflows when it adds the length to a huge bound."""
+        self.start, self.end = self._narrowed(self.start), self._narrowed(self.end)
+        return self.as_gather(output)
+
     def _gather(self, indices: str, output: str) -> str:
         outputs = [output] * bool(output)
         return self.emit.node("Gather", [self.data, indices], outputs, axis=self.axis)

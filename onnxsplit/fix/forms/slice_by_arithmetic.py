@@ -29,6 +29,10 @@ def gathered(task: Task) -> Iterator[Rewrite]:
         _axis_by_axis(bounds, entries, AxisSpan.as_gather)
         indices = "constant indices" if _is_settled(bounds, entries) else "computed indices"
         yield bounds.rewrite(f"replaced by Gather, with {indices}")
+        if not bounds.is_constant:
+            bounds = SliceBounds(task)
+            _axis_by_axis(bounds, entries_of(bounds), AxisSpan.as_narrow_gather)
+            yield bounds.rewrite("bounds compared as floats, and replaced by Gather")
 
 
 def _axis_by_axis(

@@ -1,6 +1,5 @@
 """Move every node that is not ours: plan, try each conversion alone, edit, and stamp the model."""
 
-import shlex
 from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ from ...model import Names, copy_of, counted, listing
 from ...operators import model_opsets
 from ..options import FixOptions
 from ..result import FixError
-from ..static import pin_inputs
+from ..static import pin_inputs, static_command
 from ..verify.conversions import ConversionTrials
 from .draft import NeedsLengthsError
 from .plan import MovePlan
@@ -85,10 +84,4 @@ def _static_advice(analysis: Analysis, options: FixOptions, opset: int) -> str:
         return ""
     if MovePlan(Analysis(pinned, analysis.child, earlier=analysis), opset).refusals:
         return ""
-    path = str(analysis.model.path or "model.onnx")
-    words = ["onnxsplit", "fix", path, "-o", "fixed.onnx", "--opset", str(opset), "--static"]
-    words += [word for dim, n in lengths.items() for word in ("--dim", f"{dim}={n.value}")]
-    words += ["--plain"] * options.plain + ["--to-slice"] * options.to_slice
-    words += [word for name in options.backends for word in ("--backend", name)]
-    words += ["--command", options.command] if options.command else []
-    return f". It moves with fixed lengths, such as these: {shlex.join(words)}"
+    return f". It moves with fixed lengths, such as these: {static_command(analysis, options)}"
