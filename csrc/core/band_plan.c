@@ -34,14 +34,17 @@ static ptrdiff_t count_tile_rows(const Band *band, ptrdiff_t total_rows, ptrdiff
     bool is_wide = narrowest >= CACHE_LINE;
     if (band->is_one_pass && (is_wide || !band->stage))
         return UNTILED;
+    ptrdiff_t repaying =
+        smaller(BYTES_PER_CALL * (ptrdiff_t)band->stream_count / pitch, ROWS_PER_CALL);
+    ptrdiff_t fewest = band->stage || band->stream_count < MANY_STREAMS ? 1 : larger(repaying, 1);
     if (is_wide && band->prefetches && !band->stage)
-        return larger(COLD_TILE_BYTES / pitch, 1);
+        return larger(COLD_TILE_BYTES / pitch, fewest);
     if (is_wide) {
         /* One or two whole lines a row lose 10% by long runs, and whole pages up to 45%. */
         bool needs_long_runs = !band->stage && narrowest != CACHE_LINE &&
                                narrowest != (ptrdiff_t)2 * CACHE_LINE && narrowest < PAGE_BYTES &&
                                total_rows * pitch >= WIDE_TILE_BYTES;
-        return larger((needs_long_runs ? WIDE_TILE_BYTES : TILE_BYTES) / pitch, 1);
+        return larger((needs_long_runs ? WIDE_TILE_BYTES : TILE_BYTES) / pitch, fewest);
     }
     ptrdiff_t ample = smaller(AMPLE_TILE_ROWS, LARGEST_TILE_BYTES / pitch);
     ptrdiff_t rows =
@@ -75,8 +78,15 @@ void plan_band(Band *band, ptrdiff_t total_rows) {
     ptrdiff_t stride = band->nest->rows.source_stride;
     ptrdiff_t pitch = larger(row_bytes, smaller(magnitude(stride), row_bytes + CACHE_LINE));
     band->tile_rows = count_tile_rows(band, total_rows, narrowest, pitch);
+    /* With few and long rows, what comes next is the next stream, and not a later row. */
+    bool goes_along = stride > WIDEST_PREFETCHED_ROW && row_bytes >= PAGE_BYTES &&
+                      !band->is_one_pass &&
+                      (band->tile_rows == 1 || total_rows / 2 <= band->tile_rows);
+    ptrdiff_t along = goes_along ? PREFETCH_ALONG_BYTES / smaller(band->tile_rows, total_rows) : 0;
     for (int at = 0; at < band->stream_count; at += band->group_at[at]->stream_count)
-        band->ahead_at[at] = band->prefetches ? reach_ahead(band->nest, &streams[at]) : 0;
+        band->ahead_at[at] = !band->prefetches ? 0
+                             : along           ? along
+                                               : reach_ahead(band->nest, &streams[at]);
     band->looks_ahead = (band->stage || (band->prefetches && !band->is_one_pass)) &&
                         stride == pitch && band->tile_rows <= LARGEST_TILE_BYTES / pitch &&
                         pitch <= WIDEST_PREFETCHED_ROW;

@@ -17,6 +17,11 @@ enum {
     TILE_BYTES = 16 * KIB,
     /* Pieces of a line or more need only L2. Beyond it, longer runs gain 10 to 40% on the EPYC. */
     WIDE_TILE_BYTES = 256 * KIB,
+    /* Each of many wide streams gets so many bytes, or rows, of a tile. On the EPYC, hundreds take
+     * up to twice as long if each call copies one row. A few lose 15% on a cold source. */
+    MANY_STREAMS = 10,
+    BYTES_PER_CALL = 4 * KIB,
+    ROWS_PER_CALL = 32,
     AMPLE_TILE_ROWS = 128,
     LARGEST_TILE_BYTES = 64 * KIB,
     STAGED_TILE_BYTES = 8 * KIB,
@@ -88,6 +93,7 @@ enum {
     PREFETCH_BYTES = 8 * KIB,
     COLD_TILE_BYTES = 8 * KIB,        /* of wide streams; tiles of 256 KiB lose 10% */
     WIDEST_PREFETCHED_ROW = 32 * KIB, /* beyond it, each kernel's own prefetching serves */
+    PREFETCH_ALONG_BYTES = 16 * KIB,  /* in all of a tile's rows; gains 10 to 40% on few rows */
     COLD_MEMCPY_WIDTH = 64 * KIB,     /* below it, prefetching gains up to 10% on memcpy */
     ALWAYS_COLD_BYTES = 12 * MIB,
     COLD_EFFORT = 2,
