@@ -21,6 +21,9 @@ NO_COPY = "no copy"  # our call with copy=False: what any result of so many arra
 # How long a contestant's threads go on spinning. Ours stop within the shorter time.
 SETTLE_SECONDS = {"onnxruntime": 0.03, "torch": 0.03, "cv2": 0.01}
 SHORTEST_SETTLE = 0.001
+# glibc's best state. Otherwise a peer may get new pages in each call, by chance of what it freed
+# before, and take up to 30 times as long.
+STEADY_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ def race(
 ) -> Iterator[Result]:
     """Contestants take turns, round after round, so that drift in the machine hits them alike."""
     context = multiprocessing.get_context("spawn")
+    os.environ.update(STEADY_HEAP)
     with ExitStack() as stack:
         pools = {}
         for name in [*isas, *installed_peers(), MEMCPY, NO_COPY]:
