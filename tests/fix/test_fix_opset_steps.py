@@ -47,7 +47,8 @@ def assert_same(original, model):
         except Exception:  # the promise covers only the inputs that the original runs
             continue
         for actual, wanted in zip(run(model, **feeds), expected, strict=True):
-            np.testing.assert_allclose(actual, wanted, rtol=1e-4, atol=1e-4, strict=True)
+            assert (actual.shape, actual.dtype) == (wanted.shape, wanted.dtype)
+            np.testing.assert_allclose(actual, wanted, rtol=1e-4, atol=1e-4)
         compared += bool(expected[0].size)
     assert compared
 

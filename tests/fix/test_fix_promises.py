@@ -13,6 +13,7 @@ from fix_helpers import split_model
 from random_graphs import OPSETS, RandomModel
 
 from onnxsplit import FixError, fix_model
+from onnxsplit.runtimes import open_target
 
 SEEDS = range(*map(int, os.environ.get("ONNXSPLIT_SEEDS", "0:60").split(":")))
 LENGTHS = [0, 0, 1, 2, 3, 4, 5, 6, 6, 7, 8, 9, 12, 12, 24]
@@ -57,7 +58,7 @@ def is_old_refusal(message):
     return not TAKES_EMPTY_LAST_PART and ("num_outputs" in message or "Cannot split" in message)
 
 
-def hold_to_promises(seed, counts):
+def hold_to_promises(seed, counts, isolated):
     rng = random.Random(seed)
     source = RandomModel(rng)
     options = {
@@ -73,7 +74,8 @@ def hold_to_promises(seed, counts):
     try:
         result = fix_model(source.model, **options)
     except FixError as error:
-        ever_runs = any(not isinstance(originals[OFF](x), str) for x in inputs)
+        # An invalid model may crash onnxruntime.
+        ever_runs = any(run.ran for run in isolated.run(source.model, [{"x": x} for x in inputs]))
         counts["refused, though it runs" if ever_runs else "refused, and it never runs"] += 1
         if ever_runs:
             print(seed, options, str(error)[:300])
@@ -101,8 +103,9 @@ def hold_to_promises(seed, counts):
 
 def test_the_three_promises():
     counts = Counter()
-    for seed in SEEDS:
-        hold_to_promises(seed, counts)
+    with open_target("onnxruntime", 60) as isolated:
+        for seed in SEEDS:
+            hold_to_promises(seed, counts, isolated)
     print(dict(counts))
     assert counts["changed"] > 0.5 * len(SEEDS) > 4 * counts["refused, though it runs"]
     assert min(counts[key] for key in ("equal", "equal on empty input", "failed as the Split did"))
