@@ -4,6 +4,7 @@ Its own `onnxruntime.backend` runs onnx's checker first, skips opsets 2 to 4 and
 bfloat16, so it would test the wrapper and not the runtime.
 """
 
+import copy
 import ctypes
 import functools
 import re
@@ -90,8 +91,13 @@ def _run(session: Any, outputs: list[tuple[str, str]], feeds: Feeds) -> list[Any
         results = dict(zip(tensors, map(_from_ort_value, fetched), strict=True))
     if rest := [name for name, _ in outputs if name not in results]:
         plain = {name: _to_ort_value(v) if _is_ml_dtype(v) else v for name, v in feeds.items()}
-        results.update(zip(rest, session.run(rest, plain), strict=True))
+        results.update(zip(rest, map(_owned, session.run(rest, plain)), strict=True))
     return [results[name] for name, _ in outputs]
+
+
+def _owned(output: Any) -> Any:
+    """In onnxruntime 1.22 an item of a sequence may point into a feed, and not keep it alive."""
+    return list(map(copy.copy, output)) if isinstance(output, list) else output
 
 
 @functools.cache

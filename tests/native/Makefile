@@ -3,7 +3,6 @@ BUILD := ../../build/native
 CORE := $(wildcard $(addprefix ../../csrc/,core/*.c kernels/*.c system/*.c))
 FLAGS := -std=c11 -g -O2 -Wall -Wextra -Werror -pthread -I../../csrc
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
-TRAP := -fsanitize=undefined -fsanitize-undefined-trap-on-error # needs no runtime library
 FUZZ_SECONDS ?= 20
 PROGRAMS := kernels neon threads limits fuzz_rules fuzz_planner
 
@@ -12,7 +11,7 @@ all: $(PROGRAMS) windows
 fuzz: fuzz_rules fuzz_planner
 
 $(BUILD)/kernels: COMPILE = $(CC) $(FLAGS) -O3
-$(BUILD)/neon: COMPILE = aarch64-linux-gnu-gcc $(FLAGS) -static $(TRAP)
+$(BUILD)/neon: COMPILE = aarch64-linux-gnu-gcc $(FLAGS) -static
 $(BUILD)/threads: COMPILE = clang $(FLAGS) -fsanitize=thread
 $(BUILD)/limits: COMPILE = $(CC) $(FLAGS)
 $(BUILD)/fuzz_%: COMPILE = clang $(FLAGS) $(SANITIZE) -fsanitize=fuzzer

@@ -1,13 +1,14 @@
-"""The adapters for OpenCV, OpenVINO and tract, on the real packages."""
+"""The adapters for onnxruntime, OpenCV, OpenVINO and tract, on the real packages."""
 
 import re
 
 import numpy as np
 import onnx
 import pytest
+from target_helpers import parse
 
 from onnxsplit.conform import all_cases, run_suite
-from onnxsplit.runtimes import open_target
+from onnxsplit.runtimes import OnnxRuntime, open_target
 from onnxsplit.runtimes.table import RUNTIMES
 
 X = np.arange(12, dtype=np.float32).reshape(2, 6) / 7
@@ -130,3 +131,11 @@ def test_a_missing_runtime_gets_its_install_line(name, module, tmp_path, monkeyp
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(ValueError, match=RUNTIMES[name].install), open_target(name, 60):
         pass
+
+
+def test_a_sequence_from_onnxruntime_does_not_point_into_a_feed():
+    model = parse("(float[2] x) => (seq(float[2]) y) { y = SequenceConstruct(x) }")
+    x = np.ones(2, np.float32)
+    ((item,),) = OnnxRuntime().load(model)({"x": x})
+    x[:] = 0
+    assert item.tolist() == [1, 1]
