@@ -63,6 +63,7 @@ class Pipeline:
         self.model = replace(original.model, proto=copy_of(original.model.proto))
         self.report = FixReport()
         self.has_converted = False  # other operators than ours
+        self.has_lapse = False  # some input that failed now runs
         self.left_alone: list[str] = []  # why nodes that could be plainer are not
         self._analysis: Analysis | None = None
         self._tried = 0
@@ -109,6 +110,7 @@ class Pipeline:
         for rewrite in (rewrite for rewrite in rewrites if rewrite.message):
             self.report.changes.append(Change(rewrite.record.label, rewrite.message))
             if rewrite.lapse:
+                self.has_lapse = True
                 cause = "the target takes no form that checks its input"
                 self.report.warnings.append(f"{rewrite.record.label}: {cause}, so {rewrite.lapse}")
         edits = {r.place: nodes for rewrite in rewrites for r, nodes in rewrite.edits.items()}

@@ -77,11 +77,14 @@ def _search(
         return pipeline, []
     samples = model_samples(pipeline.analysis if options.static else original)
     refusals: dict[tuple[bool, int, int], list[str]] = {}
+    good_enough = None  # right wherever the original runs
     for number in range(_MAX_ATTEMPTS):
         whole = WholeModel(pipeline.analysis, store, samples, original)
         verified, setback = _try_on_all(pipeline, search, whole)
         if setback is None:
-            return pipeline, verified
+            if (setback := _try_new_lengths(pipeline, targets, store)) is None:
+                return pipeline, verified
+            good_enough = good_enough or (pipeline, verified)
         progress = number > 0, targets.index(setback.target), _reach(setback.trial, original)
         problems = _problems(setback.target, setback.trial, search, original)
         refusals.setdefault(progress, problems + pipeline.left_alone[:_UNRESOLVED_SHOWN])
@@ -94,7 +97,23 @@ def _search(
         search.choices.clear()
         search.unresolved.clear()
         pipeline = attempt(search)
+    if good_enough:
+        return good_enough
     raise _UncuredError(*refusals[max(refusals)])
+
+
+def _try_new_lengths(
+    pipeline: Pipeline, targets: Sequence[Target], store: Store
+) -> _Setback | None:
+    """Nodes that no longer check their input run at more lengths, and `check` will try those."""
+    if not pipeline.has_lapse:
+        return None
+    analysis = pipeline.analysis
+    whole = WholeModel(analysis, store, model_samples(analysis), pipeline.original)
+    for target in targets:
+        if (trial := whole.try_on(target)).judgement.is_fault:
+            return _Setback(target, trial, _suspects(analysis, trial))
+    return None
 
 
 def _reach(trial: ModelTrial, original: Analysis) -> int:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from runner_program import runner_command
 from target_helpers import FAULTS, INT64_MAX, MODELS, UNTAKEN_BRANCH, faulty, feeds_of, parse
 
-from onnxsplit import FixError, fix_model
+from onnxsplit import FixError, check_model, fix_model
 from onnxsplit import slice as slice_array
 from onnxsplit.cli import main
 from onnxsplit.fix.emit import Emitter
@@ -39,6 +39,7 @@ def test_a_real_fault_is_cured(backend, name):
     assert result.changes
     assert backend in result.verified[-1]
     assert_right_on(backend, MODELS[name], result.model)
+    assert check_model(result.model, backends=[backend]).ok
 
 
 @pytest.mark.targets
