@@ -1,5 +1,5 @@
 # Each target sets up .venv and builds the extension first, if that is needed.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 RUN := $(VENV)/bin/python
 
@@ -19,7 +19,7 @@ lint: $(VENV)/built
 	$(RUN) -m pip install --quiet --editable ".[lint]"
 	PATH="$(abspath $(VENV))/bin:$$PATH" .ci/lint
 
-$(VENV)/built: pyproject.toml setup.py $(wildcard csrc/*/*)
+$(VENV)/built: .python-version pyproject.toml setup.py $(wildcard csrc/*/*)
 	$(PYTHON) -m venv $(VENV)
 	$(RUN) -m pip install --quiet --editable ".[test]"
 	touch $@

@@ -3,20 +3,18 @@
 # platform's Python. It is filled once, and can be used again.
 environment=$(realpath -m "${1:?usage: $0 FOLDER [PYTEST_ARGUMENT]...}")
 shift
-version=3.12
+version=$(<.python-version)
 export ORT_DISABLE_TELEMETRY=1
 unset PYTHONDONTWRITEBYTECODE # each child process would compile NumPy and onnx again
 
 # usage: install_python CONDA_PLATFORM SITE_PACKAGES PIP_ARGUMENTS...
 install_python() {
     micromamba create -q -y -p "$environment" -c conda-forge --platform "$1" "python=$version"
-    # An old pip would pass over the releases that need a newer Python than the host's.
-    python3 -m venv --upgrade-deps "$environment/host" >/dev/null
-    python3 -c 'import tomllib
+    "python$version" -m venv "$environment/host"
+    "python$version" -c 'import tomllib
 print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")' |
         "$environment/host/bin/pip" install --quiet --upgrade --no-compile --only-binary :all: \
-            --python-version "$version" --target "$2" "${@:3}" \
-            --requirement /dev/stdin onnxruntime pytest hypothesis
+            --target "$2" "${@:3}" --requirement /dev/stdin onnxruntime pytest hypothesis
 }
 
 # setuptools cannot cross-compile, so this repeats its command with another compiler.

@@ -28,7 +28,7 @@ def _bounds(rng: random.Random) -> tuple[int, int, int]:
 def _constant_slice(rng: random.Random) -> Body:
     rows = [(*_bounds(rng), rng.choice([1, -2]))] + [(1, 3, 1, 2)] * (rng.random() < 0.3)
     names = "starts", "ends", "steps", "axes"
-    constants = " ".join(map(_constant, names, map(list, zip(*rows, strict=True))))
+    constants = " ".join(map(_constant, names, map(list, zip(*rows, strict=True)), strict=True))
     return 13, f"{constants} p0 = Slice(t, starts, ends, axes, steps)", ["p0"]
 
 

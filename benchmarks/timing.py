@@ -33,7 +33,9 @@ def _check(contestant: str, workload: Workload, x: Array, result: Any) -> None:
     if workload.interface == "infer_shapes":
         right = parts == [part.shape for part in expected]
     else:
-        right = len(parts) == len(expected) and all(map(np.array_equal, parts, expected))
+        right = len(parts) == len(expected) and all(
+            map(np.array_equal, parts, expected, strict=True)
+        )
     if not right:
         raise AssertionError(f"{contestant} is wrong on {workload}")
 

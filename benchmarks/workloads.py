@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,7 @@ class Workload:
     axis: int = 0
     sizes: tuple[int, ...] = ()
     interface: str = "split"
-    # Applied to the input; for `slice`, it is the operation. Python 3.11 cannot hash a slice.
-    view: Index = field(default=(), hash=False)
+    view: Index = ()  # applied to the input; for `slice`, it is the operation
     order: tuple[int, ...] | None = None  # a transposition of the input, after the view
     condition: str = "warm"  # or "fresh" (a new input), "first" (of its size), "idle" (10 ms)
     group: str = ""
@@ -154,7 +153,7 @@ def layout_workloads() -> list[Workload]:
         Workload("NCHW as NHWC", (4, 8, 224, 224), "f4", 3, (3, 5), order=(0, 2, 3, 1)),
         Workload("heads first", (4, 512, 12, 192), "f2", 3, (64,) * 3, order=(0, 2, 1, 3)),
     ]
-    text_types = ["O", "U12"] + (["T"] if hasattr(np.dtypes, "StringDType") else [])
+    text_types = ["O", "U12", "T"]
     return [
         *(Workload(n, s, t, interface="slice", view=v, group="slice") for n, s, t, v in slices),
         *(replace(workload, group="non-contiguous") for workload in views),

@@ -3,8 +3,6 @@ from typing import (
     Any,
     Protocol,
     SupportsIndex,
-    TypeAlias,
-    TypeVar,
     final,
     overload,
     type_check_only,
@@ -14,16 +12,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from onnx import NodeProto
 
-_Integers: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer[Any]]
-_Slots: TypeAlias = tuple[int, ...]
-_Dim: TypeAlias = int | str | None
+type _Integers = Sequence[SupportsIndex] | NDArray[np.integer[Any]]
+type _Slots = tuple[int, ...]
+type _Dim = int | str | None
 
 @type_check_only
 class _SupportsDLPack(Protocol):
     def __dlpack__(self) -> object: ...
 
-_Tensor: TypeAlias = ArrayLike | _SupportsDLPack
-_Out = TypeVar("_Out", bound=_SupportsDLPack)
+type _Tensor = ArrayLike | _SupportsDLPack
 
 class SplitError(ValueError):
     code: str
@@ -41,15 +38,15 @@ def split(
     out: None = None,
 ) -> list[NDArray[Any]]: ...
 @overload
-def split(
+def split[Out: _SupportsDLPack](
     array: _Tensor,
     axis: SupportsIndex = 0,
     split: _Integers | None = None,
     *,
     num_outputs: SupportsIndex | None = None,
     copy: bool | None = True,
-    out: Sequence[_Out],
-) -> list[_Out]: ...
+    out: Sequence[Out],
+) -> list[Out]: ...
 def split_to_sequence(
     array: _Tensor,
     axis: SupportsIndex = 0,

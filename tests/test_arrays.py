@@ -18,7 +18,7 @@ PLAIN_TYPES = [
     *("M8[ns]", "m8[s]", "S5", "V7", ">i4", ">c16", [("a", "u1"), ("b", ">f8", 2)]),
     *(ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.int4),
 ]
-TEXT_TYPES = ["O", "U40", [("name", "O")], *(["T"] if hasattr(np.dtypes, "StringDType") else [])]
+TEXT_TYPES = ["O", "U40", [("name", "O")], "T"]
 BASE = random_bits((6, 50, 7), "f4")
 LAYOUTS = {
     "contiguous": BASE,
@@ -130,8 +130,7 @@ def test_a_view_of_a_read_only_array_cannot_be_made_writeable():
 
 
 def test_the_highest_rank():
-    rank = 64 if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else 32
-    data = random_bits((2,) * 10 + (1,) * (rank - 10), "i2").T
+    data = random_bits((2,) * 10 + (1,) * 54, "i2").T
     assert_same(split(data, -3), parts_of(data, -3, [1, 1]))
 
 

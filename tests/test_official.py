@@ -3,20 +3,16 @@
 import re
 import unittest
 import warnings
-from pathlib import Path
 
 import onnx.backend.test
 import pytest
 from onnx.backend.test.case.node import collect_testcases
-from onnx.backend.test.loader import DATA_DIR
 from oracle import assert_same
 
 from onnxsplit import backend
 
 NODE_TESTS = r"^test_(split|slice)(_.*)?_cpu$"
-MODEL_TESTS = r"^test_(operator_chunk|sequence_model[678])_cpu$"
-# New onnx releases have dropped the PyTorch cases. CI also runs the oldest onnx, which has them.
-SHIPS_CHUNK_TEST = (Path(DATA_DIR) / "pytorch-operator" / "test_operator_chunk").exists()
+MODEL_TESTS = r"^test_sequence_model[678]_cpu$"
 
 
 class CountingBackend(backend.Backend):
@@ -46,9 +42,7 @@ def official_tests():
 
 
 @pytest.mark.parametrize(
-    ("pattern", "count"),
-    [(NODE_TESTS, 27), (MODEL_TESTS, 3 + SHIPS_CHUNK_TEST)],
-    ids=["nodes", "models"],
+    ("pattern", "count"), [(NODE_TESTS, 27), (MODEL_TESTS, 3)], ids=["nodes", "models"]
 )
 def test_the_runner_passes(official_tests, pattern, count):
     names = [name for name in dir(official_tests) if re.match(pattern, name)]

@@ -125,13 +125,26 @@ del garbage
 gc.set_threshold(1)
 try:
     print(onnxsplit.split(x, 0, sizes)[1].shape)
-except (RuntimeError, onnxsplit.SplitError) as error:
+except onnxsplit.SplitError as error:
     print(error)
 """
-    # From Python 3.12 on, the collector runs before or after the call.
-    outcomes = ["was resized"] if sys.version_info < (3, 12) else ["length 1", "(1, 4194304)"]
     printed = run_python(code)
-    assert any(outcome in printed for outcome in outcomes)
+    assert "length 1" in printed or "(1, 4194304)" in printed  # before or after the call
+
+
+def test_an_output_tensor_that_shrinks_the_array():
+    data, first = np.ones((2, 2**20)), np.zeros((1, 2**20))
+
+    class Shifty:
+        __dlpack_device__ = first.__dlpack_device__
+
+        def __dlpack__(self, **options):
+            data.resize(1, refcheck=False)
+            return first.__dlpack__(**options)
+
+    with pytest.raises(RuntimeError, match="was resized"):
+        split(data, 0, [1, 1], out=[Shifty(), first.copy()])
+    assert not first.any()
 
 
 def test_no_code_of_a_subclass_runs_between_the_checks_and_the_write():

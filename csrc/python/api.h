@@ -2,11 +2,10 @@
 #ifndef ONNXSPLIT_API_H
 #define ONNXSPLIT_API_H
 
-#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#define NPY_NO_DEPRECATED_API NPY_1_25_API_VERSION
-#define NPY_TARGET_VERSION NPY_1_25_API_VERSION
+#define NPY_NO_DEPRECATED_API NPY_2_5_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_5_API_VERSION
 #define PY_ARRAY_UNIQUE_SYMBOL onnxsplit_numpy_api
 #ifndef DEFINES_NUMPY_API
 #define NO_IMPORT_ARRAY
@@ -27,15 +26,10 @@ static inline PyObject *get_attribute(PyObject *object, const char *name) {
 
 /* 1, 0, or -1 on error. */
 static inline int has_attribute(PyObject *object, const char *name) {
-    PyObject *found = get_attribute(object, name);
-    if (found) {
-        Py_DECREF(found);
-        return 1;
-    }
-    if (!PyErr_ExceptionMatches(PyExc_AttributeError))
-        return -1;
-    PyErr_Clear();
-    return 0;
+    PyObject *key = PyUnicode_InternFromString(name);
+    int found = key ? PyObject_HasAttrWithError(object, key) : -1;
+    Py_XDECREF(key);
+    return found;
 }
 
 /* Looks up module.name, importing the module if need be. */

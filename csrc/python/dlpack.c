@@ -25,9 +25,8 @@ bool dlpack_init(void) {
 
 /* Returns NULL both for an error and, with none raised, for a missing attribute. */
 static PyObject *find_attribute(PyObject *object, int name) {
-    PyObject *value = PyObject_GetAttr(object, names[name]);
-    if (!value && PyErr_ExceptionMatches(PyExc_AttributeError))
-        PyErr_Clear();
+    PyObject *value;
+    PyObject_GetOptionalAttr(object, names[name], &value);
     return value;
 }
 

@@ -13,13 +13,12 @@ static DlVersioned *as_versioned(PyObject *owner) {
 
 static void release(DlVersioned *versioned, DlLegacy *legacy) {
     /* The exporter may run Python code, which must not meet an error that is being raised. */
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *error = PyErr_GetRaisedException();
     if (versioned && versioned->release)
         versioned->release(versioned);
     if (legacy && legacy->release)
         legacy->release(legacy);
-    PyErr_Restore(type, value, traceback);
+    PyErr_SetRaisedException(error);
 }
 
 static void destroy_owner(PyObject *owner) {

@@ -63,16 +63,12 @@ static PyArrayObject *convert_with_numpy(PyObject *object) {
 
 /* Drops the error that is being raised if the object has an array protocol to try instead. */
 static bool falls_back(PyObject *object) {
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *error = PyErr_GetRaisedException();
     int offers = offers_array(object);
-    if (!offers) {
-        PyErr_Restore(type, value, traceback);
-        return false;
-    }
-    Py_XDECREF(type);
-    Py_XDECREF(value);
-    Py_XDECREF(traceback);
+    if (offers)
+        Py_XDECREF(error);
+    else
+        PyErr_SetRaisedException(error);
     return offers > 0;
 }
 

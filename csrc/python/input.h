@@ -23,7 +23,7 @@ int offers_array(PyObject *object);
 bool open_input(PyObject *object, bool is_viewed, Input *input);
 void close_input(Input *input);
 
-/* Raises if user code, such as a finalizer, has given the array other memory since open_input. */
+/* Raises if user code, such as __dlpack__, has given the array other memory since open_input. */
 bool check_input_memory(const Input *input);
 
 #endif

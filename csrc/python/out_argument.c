@@ -13,13 +13,9 @@ static PyArrayObject *hold_tensor(PyObject *object, Py_ssize_t index) {
                          Py_TYPE(object)->tp_name);
     } else if (!array && PyErr_ExceptionMatches(PyExc_Exception) &&
                !PyErr_ExceptionMatches(PyExc_MemoryError)) {
-        PyObject *type, *cause, *traceback;
-        PyErr_Fetch(&type, &cause, &traceback);
-        PyErr_NormalizeException(&type, &cause, &traceback);
+        PyObject *cause = PyErr_GetRaisedException();
         RAISE_TYPE_ERROR(NULL, "out[%zd] cannot be filled: %S", index, cause);
-        Py_XDECREF(type);
-        Py_XDECREF(cause);
-        Py_XDECREF(traceback);
+        Py_DECREF(cause);
     }
     return array;
 }

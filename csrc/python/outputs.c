@@ -107,9 +107,7 @@ PyObject *make_parts(const Input *input, const Partition *partition, CopyMode mo
         return NULL;
     /* Until it is filled, gc.get_objects() in another thread must not find the list. */
     PyObject_GC_UnTrack(list);
-    /* Creating the list may have run the collector; creating arrays does not. */
-    bool done = check_input_memory(input) &&
-                make_arrays(input, partition, mode, PySequence_Fast_ITEMS(list));
+    bool done = make_arrays(input, partition, mode, PySequence_Fast_ITEMS(list));
     PyObject_GC_Track(list);
     if (!done)
         Py_CLEAR(list);

@@ -56,7 +56,7 @@ class Analysis:
         inputs: Mapping[str, ArrayLike] | None = None,
         dims: Mapping[str, int] | None = None,
         progress: Progress = no_progress,
-        earlier: "Analysis | None" = None,
+        earlier: Analysis | None = None,
         is_edited: bool = True,
     ) -> None:
         self.model, self.child, self.progress = model, child, progress
@@ -87,7 +87,7 @@ class Analysis:
         else:
             self._infer()
 
-    def of_copy(self, model: LoadedModel, is_edited: bool) -> "Analysis":
+    def of_copy(self, model: LoadedModel, is_edited: bool) -> Analysis:
         """The analysis of a copy of the model, on the same data. An unedited one costs no run."""
         symbols = {dim for k in input_types(model.proto.graph).values() for dim in k.shape or ()}
         lengths = self.first_lengths.items()

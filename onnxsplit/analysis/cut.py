@@ -179,7 +179,7 @@ class Cut:
         sizes = None if self.axis is None else self.with_length(None).sizes
         return None if sizes is None else sum(sizes)
 
-    def suited(self) -> "Cut":
+    def suited(self) -> Cut:
         """The cut on a shape that suits the node, with nothing left empty that need not be."""
         if not self.is_misfit or self.shape is None:
             return self
@@ -198,19 +198,19 @@ class Cut:
         """The size of the input. An empty axis counts as 1, since the others still cost loops."""
         return math.prod(max(dim, 1) for dim in self._dims if isinstance(dim, int))
 
-    def with_length(self, length: Dim, axis: int | None = None) -> "Cut":
+    def with_length(self, length: Dim, axis: int | None = None) -> Cut:
         axis = self.axis if axis is None else axis
         if self.shape is None or axis is None:
             return self
         return replace(self, shape=(*self.shape[:axis], length, *self.shape[axis + 1 :]))
 
-    def with_all_outputs(self) -> "Cut":
+    def with_all_outputs(self) -> Cut:
         """A Split with an output for each part that `num_outputs` counts."""
         node = with_plain_names(self.node)
         node.output.extend([""] * ((self.equal_parts or 0) - len(node.output)))
         return replace(self, node=node)
 
-    def with_open_axes_at(self, length: int) -> "Cut":
+    def with_open_axes_at(self, length: int) -> Cut:
         shape = self.shape and tuple(d if isinstance(d, int) else length for d in self.shape)
         return replace(self, shape=shape)
 

@@ -23,21 +23,21 @@ class Fact(NamedTuple):
 
     type: TensorType = TensorType()
     elements: Array | None = None
-    items: "tuple[Fact, ...] | None" = None
+    items: tuple[Fact, ...] | None = None
 
     @classmethod
-    def of(cls, array: Array) -> "Fact":
+    def of(cls, array: Array) -> Fact:
         return cls(TensorType.of_array(array), None if array.dtype == object else array)
 
     @classmethod
-    def of_lengths(cls, lengths: Any) -> "Fact":
+    def of_lengths(cls, lengths: Any) -> Fact:
         array = np.array(lengths, object)
         if all(isinstance(item, int) for item in array.flat):
             array = array.astype(np.int64)
         return cls(TensorType(TensorProto.INT64, array.shape), array)
 
     @classmethod
-    def of_items(cls, items: Sequence["Fact"], element: int) -> "Fact":
+    def of_items(cls, items: Sequence[Fact], element: int) -> Fact:
         kind = items[0].type if items else TensorType(element)
         for item in items:
             kind = kind.common(item.type)
@@ -61,7 +61,7 @@ class Fact(NamedTuple):
         shape = self.type.concrete_shape({})
         return None if shape is None or math.prod(shape) > _MAX_PARTIAL else np.full(shape, None)
 
-    def common(self, other: "Fact") -> "Fact":
+    def common(self, other: Fact) -> Fact:
         return self if self.key() == other.key() else Fact(self.type.common(other.type))
 
     def key(self) -> Hashable:
@@ -143,7 +143,7 @@ def _shape_from_lengths(node: NodeProto, inputs: Sequence[Fact]) -> Shape | None
         return None
     rank = max(len(shape), len(wanted))
     padded = ((1,) * (rank - len(dims)) + dims for dims in (shape, wanted))
-    return tuple(map(_broadcast, *padded))
+    return tuple(map(_broadcast, *padded, strict=True))
 
 
 def _broadcast(a: Dim, b: Dim) -> Dim:

@@ -9,7 +9,6 @@ import contextlib
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, numpy_helper, shape_inference
@@ -37,7 +36,7 @@ from .facts import Fact, follow_lengths
 from .subgraph_facts import SubgraphFacts
 from .trust import confirmed, is_trusted, only_rounds, without_empty_inputs
 
-Facts: TypeAlias = dict[str, Fact]
+type Facts = dict[str, Fact]
 
 _MAX_FOLDED, _MAX_FLOATS, _MAX_MEASURED = 2**10, 64, 2**26
 # For open lengths: those of the first two axes, and of the others. A 1 would hide a broadcast.

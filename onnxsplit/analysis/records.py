@@ -42,7 +42,7 @@ class Use:
     """
 
     node: NodeProto
-    analysis: "Analysis"
+    analysis: Analysis
 
     def fact(self, position: int) -> Fact:
         return self.analysis.certain.get(optional_input(self.node, position), Fact())

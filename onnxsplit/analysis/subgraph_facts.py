@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 from onnx import GraphProto, NodeProto
 
@@ -11,7 +10,7 @@ from ..operators import is_op
 from ..runtimes import scan_layout
 from .facts import Fact
 
-InferBody: TypeAlias = Callable[[GraphProto, Sequence[Fact]], list[Fact]]
+type InferBody = Callable[[GraphProto, Sequence[Fact]], list[Fact]]
 
 _SCAN_WITHOUT_BATCH = 9
 

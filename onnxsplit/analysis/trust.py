@@ -67,7 +67,8 @@ def confirmed(inferred: Fact, measured: Fact, is_exact: bool) -> Fact:
             return real if isinstance(claim, int) else claim
         return claim if claim == real else None
 
-    return Fact(inferred.type._replace(shape=tuple(map(length, said, seen or [None] * len(said)))))
+    shape = tuple(map(length, said, seen or [None] * len(said), strict=True))
+    return Fact(inferred.type._replace(shape=shape))
 
 
 def without_empty_inputs(node: NodeProto, inputs: Sequence[Fact], joined: Fact) -> Fact:

@@ -49,7 +49,7 @@ class Backend(base.Backend):
         """Whether `prepare` would accept the model."""
         try:
             cls.prepare(model, device)
-        except (UnsupportedError, ValueError):
+        except UnsupportedError, ValueError:
             return False
         return True
 

@@ -1,15 +1,15 @@
 """Arrange a report as lines of text. Each span has a role, which a terminal shows as a colour."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from ..model import listing, placed
 
 if TYPE_CHECKING:
     from .report import Finding, NodeReport, Report
 
-Span: TypeAlias = tuple[str, str]
-Line: TypeAlias = tuple[int, list[Span]]
+type Span = tuple[str, str]
+type Line = tuple[int, list[Span]]
 
 _BLANK: Line = (0, [])
 _HEALTHY_SHOWN = 12
@@ -25,7 +25,7 @@ _SOURCES = {
 }
 
 
-def lines(report: "Report", all_nodes: bool = False, width: int | None = None) -> Iterator[Line]:
+def lines(report: Report, all_nodes: bool = False, width: int | None = None) -> Iterator[Line]:
     """Failures, then warnings, then the other nodes, then the summary."""
     yield from _heading(report)
     troubled = [node for node in report.nodes if node.findings or not node.ok]
@@ -43,7 +43,7 @@ def lines(report: "Report", all_nodes: bool = False, width: int | None = None) -
     yield 0, [(status, _STATUS_ROLES[report.status]), (colon + rest, "plain")]
 
 
-def _heading(report: "Report") -> Iterator[Line]:
+def _heading(report: Report) -> Iterator[Line]:
     spans = [(report.model, "title")] if report.model else []
     versions = {"onnxruntime": report.onnxruntime_version, **report.backend_versions}
     if runtimes := [f"{name} {v}".strip() for name, v in versions.items() if v is not None]:
@@ -58,7 +58,7 @@ def _heading(report: "Report") -> Iterator[Line]:
         yield _BLANK
 
 
-def _block(node: "NodeReport") -> Iterator[Line]:
+def _block(node: NodeReport) -> Iterator[Line]:
     yield 0, [(node.label, "title"), (_location(node), "detail")]
     yield 2, [(_facts(node), "plain")]
     for finding in node.findings:
@@ -73,7 +73,7 @@ def _block(node: "NodeReport") -> Iterator[Line]:
         yield 2, [(note, "detail")]
 
 
-def _table(nodes: list["NodeReport"], limit: int, width: int | None) -> Iterator[Line]:
+def _table(nodes: list[NodeReport], limit: int, width: int | None) -> Iterator[Line]:
     shown = nodes[:limit]
     verdict_width = max(len(node.onnxruntime) for node in shown) + 2
     label_width = min(max(len(node.label) for node in shown), _WIDEST_LABEL)
@@ -91,14 +91,14 @@ def _table(nodes: list["NodeReport"], limit: int, width: int | None) -> Iterator
         yield 0, [(f"... and {len(nodes) - limit} more with no findings (see --all)", "detail")]
 
 
-def _shortened(node: "NodeReport", width: int) -> str:
+def _shortened(node: NodeReport, width: int) -> str:
     """Exported names are paths, so their ends say the most."""
     head = f"{node.op_type} '..."
     is_long = node.name and len(node.label) > width > len(head)
     return head + node.label[len(head) - width :] if is_long else node.label
 
 
-def _finding(finding: "Finding") -> list[Span]:
+def _finding(finding: Finding) -> list[Span]:
     code = f" [{finding.code}] "
     return [(finding.severity, finding.severity), (code, "detail"), (finding.message, "plain")]
 
@@ -107,11 +107,11 @@ def _verdict(verdict: str, width: int = 0) -> Span:
     return verdict.ljust(width), _VERDICT_ROLES.get(verdict, "error")
 
 
-def _location(node: "NodeReport") -> str:
+def _location(node: NodeReport) -> str:
     return placed("", node.location)
 
 
-def _facts(node: "NodeReport") -> str:
+def _facts(node: NodeReport) -> str:
     text = f"opset {node.opset}, " if node.opset else ""
     if node.input_shape is None:
         return f"{text}input shape unknown"

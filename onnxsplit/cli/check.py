@@ -101,7 +101,7 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
-def _print_report(console: "Console", report: "Report", all_nodes: bool, is_batch: bool) -> None:
+def _print_report(console: Console, report: Report, all_nodes: bool, is_batch: bool) -> None:
     from ..check import lines
     from .terminal import print_line, styled
 
@@ -117,7 +117,7 @@ def _print_report(console: "Console", report: "Report", all_nodes: bool, is_batc
         print_line(console, *(styled(text, _STYLES[role]) for text, role in spans), indent=indent)
 
 
-def _print_summary(console: "Console", results: "list[Report | Unreadable]", status: int) -> None:
+def _print_summary(console: Console, results: list[Report | Unreadable], status: int) -> None:
     from ..model import counted
     from .terminal import print_line, styled
 

@@ -88,7 +88,7 @@ def run(args: argparse.Namespace) -> int:
     return 0 if report.ok else 1
 
 
-def _print_export(cases: "list[Case]", folder: Path, as_json: bool) -> None:
+def _print_export(cases: list[Case], folder: Path, as_json: bool) -> None:
     from ..conform.export import MANIFEST
     from ..model import counted
     from .terminal import make_console, print_json, print_line, styled
@@ -103,7 +103,7 @@ def _print_export(cases: "list[Case]", folder: Path, as_json: bool) -> None:
         print_line(make_console(), styled("OK", "bold green"), styled(f"{text} to be rejected"))
 
 
-def _print_report(report: "ConformReport", every_case: bool) -> None:
+def _print_report(report: ConformReport, every_case: bool) -> None:
     from ..model import counted
     from .terminal import make_console, print_line, styled
 

@@ -89,7 +89,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print_report(
-    report: "FixReport", files: list[Path], problems: list[str], every_line: bool
+    report: FixReport, files: list[Path], problems: list[str], every_line: bool
 ) -> None:
     from ..model import counted
     from .terminal import make_console, print_line, styled

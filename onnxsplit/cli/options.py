@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..isolation import DEFAULT_TIMEOUT, Child, checked_timeout
 if TYPE_CHECKING:
     from ..model import Array
 
-Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+type Subparsers = argparse._SubParsersAction[argparse.ArgumentParser]
 
 
 def add_command(
@@ -87,7 +87,7 @@ def add_timeout_option(parser: argparse.ArgumentParser, default: float = DEFAULT
     )
 
 
-def read_inputs(args: argparse.Namespace) -> "dict[str, Array]":
+def read_inputs(args: argparse.Namespace) -> dict[str, Array]:
     """Load the `--input` files. Pickles are never loaded."""
     from ..model import InputError
 

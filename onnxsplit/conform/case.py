@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import onnx
@@ -18,7 +18,7 @@ from onnx import helper
 from ..model import Array, TensorType, build_model, element_type
 from ..samples import generate
 
-Value: TypeAlias = Array | list[Array]
+type Value = Array | list[Array]
 
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 NEWEST_OPSET = onnx.defs.onnx_opset_version()

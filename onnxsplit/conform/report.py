@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 from .case import Case
 
-Status: TypeAlias = Literal[
+type Status = Literal[
     "crashed", "wrong", "wrong-type", "accepted", "rejected", "unsupported", "loaded", "passed"
 ]
 _FAULTLESS = ("loaded", "passed")
-_WORST_FIRST: tuple[Status, ...] = get_args(Status)
+_WORST_FIRST: tuple[Status, ...] = get_args(Status.__value__)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ Which form an opset takes is learnt by trying each against `prepare_node`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from onnx import AttributeProto, NodeProto, TensorProto, defs, helper, numpy_helper
@@ -12,8 +12,8 @@ from onnx import AttributeProto, NodeProto, TensorProto, defs, helper, numpy_hel
 from ..model import BOUNDS, Array, Names, TensorType, as_text, form_error
 from .result import DeclinedError
 
-Index: TypeAlias = int | str  # a number, or the name of an int64 tensor of shape (1,)
-Indices: TypeAlias = Sequence[int] | str  # numbers, or the name of a 1-D integer tensor
+type Index = int | str  # a number, or the name of an int64 tensor of shape (1,)
+type Indices = Sequence[int] | str  # numbers, or the name of a 1-D integer tensor
 
 END = 2**63 - 1
 _INT64_CONSTANT_OPSET = 9

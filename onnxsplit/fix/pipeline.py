@@ -37,7 +37,7 @@ def rewrite_model(
     baseline: Baseline,
     alone: AloneTrials,
     search: TargetSearch | None,
-) -> "Pipeline":
+) -> Pipeline:
     pipeline = Pipeline(original, options, baseline, alone, search)
     pipeline.run()
     return pipeline

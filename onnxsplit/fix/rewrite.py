@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from onnx import NodeProto
 
@@ -12,7 +12,7 @@ from ..samples import Feeds
 from .emit import Emitter
 
 # Why a node cannot stay as it is.
-Reason: TypeAlias = Literal["form", "blanks", "uneven", "to-slice", "plain", "target", "sequence"]
+type Reason = Literal["form", "blanks", "uneven", "to-slice", "plain", "target", "sequence"]
 
 
 @dataclass

@@ -53,7 +53,7 @@ def _static_advice(
     try:
         pinned = Analysis(original.model, original.child, original.given, dims, options.progress)
         _search(pinned, replace(options, static=True), targets, store)
-    except (FixError, InputError):
+    except FixError, InputError:
         return []
     command = static_command(original, options)
     return [f"model: it can be fixed for one input size, such as this: {command}"]

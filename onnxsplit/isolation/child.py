@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Generic, Literal, Self, TypeVar, TypeVarTuple
+from typing import IO, Any, Literal, Self
 
 from . import server
 
@@ -35,16 +35,13 @@ _WINDOWS_FAULTS = {
     0xC0000409: "an abort",
 }
 
-_Result = TypeVar("_Result")
-_Arguments = TypeVarTuple("_Arguments")
-
 
 @dataclass(frozen=True)
-class Outcome(Generic[_Result]):
+class Outcome[Result]:
     """How a call ended: with `value` if it returned, and otherwise with `message`."""
 
     status: Literal["returned", "raised", "crashed", "timeout"]
-    value: _Result | None = None
+    value: Result | None = None
     message: str = ""
     exception: str = ""  # the name of the class that was raised
 
@@ -109,14 +106,14 @@ class Child:
             )
         return self._process
 
-    def call(
+    def call[*Arguments, Result](
         self,
-        function: Callable[[*_Arguments], _Result],
-        *args: *_Arguments,
+        function: Callable[[*Arguments], Result],
+        *args: *Arguments,
         timeout: float | None = None,
         on_message: Callable[[Any], None] = lambda message: None,
         keep_first: bool = False,
-    ) -> Outcome[_Result]:
+    ) -> Outcome[Result]:
         """Call a module-level function in the child. Arguments and results are pickled.
 
         What the function passes to `send` goes to `on_message` as it comes, so it outlasts a crash.
@@ -145,13 +142,13 @@ class Child:
         with contextlib.suppress(OSError):  # a request may be left half written
             self._cleanup.close()
 
-    def _exchange(
+    def _exchange[Result](
         self,
-        function: Callable[..., _Result],
+        function: Callable[..., Result],
         args: list[object],
         limit: float,
         on_message: Callable[[Any], None],
-    ) -> Outcome[_Result]:
+    ) -> Outcome[Result]:
         process = self.start()
         replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         # Windows cannot wait on a pipe with a time limit, so a thread does the blocking.
@@ -164,7 +161,7 @@ class Child:
                 on_message(message)
                 deadline = time.monotonic() + limit if restarts_clock else deadline
             return self._outcome(process, *reply)
-        except (queue.Empty, subprocess.TimeoutExpired):
+        except queue.Empty, subprocess.TimeoutExpired:
             self.close()
             return Outcome("timeout", message=f"gave no answer within {limit:g} s")
         except BaseException:
@@ -197,7 +194,7 @@ def _relay(
         while (reply := pickle.load(process.stdout))[0] == "sent":
             replies.put(reply)
         replies.put(reply)
-    except (EOFError, OSError, pickle.UnpicklingError):
+    except EOFError, OSError, pickle.UnpicklingError:
         replies.put(("died", None))
     except Exception as error:
         replies.put(("failed", error))

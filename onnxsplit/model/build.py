@@ -1,7 +1,6 @@
 """Copy nodes, and wrap a few of them in a model of their own."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from onnx import GraphProto, ModelProto, NodeProto, helper, numpy_helper
 
@@ -9,14 +8,13 @@ from .tensors import Array
 from .types import TensorType
 from .walk import names_defined, nested_nodes, subgraphs
 
-_Proto = TypeVar("_Proto", ModelProto, GraphProto, NodeProto)
 # Before this, every initializer had to be an input too.
 _OLDEST_IR = 4
 # Every supported onnxruntime loads this one.
 _NEWEST_IR = 10
 
 
-def copy_of(proto: _Proto) -> _Proto:
+def copy_of[Proto: (ModelProto, GraphProto, NodeProto)](proto: Proto) -> Proto:
     copy = type(proto)()
     copy.CopyFrom(proto)
     return copy

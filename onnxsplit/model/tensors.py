@@ -4,7 +4,7 @@ import functools
 import math
 import os
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from onnx.external_data_helper import uses_external_data
 from .errors import InputError
 from .text import as_text
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 _MAX_DENSE_BYTES = 2**31
 
@@ -35,7 +35,7 @@ def element_type(dtype: np.dtype[Any]) -> int:
         return TensorProto.STRING
     try:
         return int(helper.np_dtype_to_tensor_dtype(dtype.newbyteorder("=")))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise TypeError(f"ONNX has no element type for dtype {dtype}") from None
 
 

@@ -3,15 +3,15 @@
 import math
 import re
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from onnx import GraphProto, TensorShapeProto, TypeProto, ValueInfoProto, helper
 
 from .tensors import Array, element_type
 from .text import as_text
 
-Dim: TypeAlias = int | str | None
-Shape: TypeAlias = tuple[Dim, ...]
+type Dim = int | str | None
+type Shape = tuple[Dim, ...]
 
 
 class TensorType(NamedTuple):
@@ -25,7 +25,7 @@ class TensorType(NamedTuple):
     is_sequence: bool = False
 
     @classmethod
-    def of(cls, proto: TypeProto) -> "TensorType":
+    def of(cls, proto: TypeProto) -> TensorType:
         if proto.HasField("optional_type"):
             return cls.of(proto.optional_type.elem_type)
         if proto.HasField("sequence_type"):
@@ -35,7 +35,7 @@ class TensorType(NamedTuple):
         return cls(tensor.elem_type, shape)
 
     @classmethod
-    def of_array(cls, array: Array) -> "TensorType":
+    def of_array(cls, array: Array) -> TensorType:
         return cls(element_type(array.dtype), array.shape)
 
     @property
@@ -48,7 +48,7 @@ class TensorType(NamedTuple):
         length = shape[axis] if -len(shape) <= axis < len(shape) else None
         return length if isinstance(length, int) else None
 
-    def common(self, other: "TensorType") -> "TensorType":
+    def common(self, other: TensorType) -> TensorType:
         """What holds for a value that has either type."""
         element = self.element if self.element == other.element else 0
         if self.shape is None or other.shape is None or self.rank != other.rank:
@@ -56,14 +56,14 @@ class TensorType(NamedTuple):
         dims = (a if a == b else None for a, b in zip(self.shape, other.shape, strict=True))
         return TensorType(element, tuple(dims), self.is_sequence)
 
-    def completed_by(self, other: "TensorType") -> "TensorType":
+    def completed_by(self, other: TensorType) -> TensorType:
         """With the other type's rank and lengths where this one has none."""
         if self.shape is None or other.shape is None or self.rank != other.rank:
             return self._replace(shape=other.shape) if self.shape is None else self
         dims = (b if a is None else a for a, b in zip(self.shape, other.shape, strict=True))
         return self._replace(shape=tuple(dims))
 
-    def without_symbols(self) -> "TensorType":
+    def without_symbols(self) -> TensorType:
         shape = self.shape and tuple(dim if isinstance(dim, int) else None for dim in self.shape)
         return self._replace(shape=shape)
 

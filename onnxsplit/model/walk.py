@@ -114,7 +114,7 @@ class Scope:
     body: GraphProto | FunctionProto
     opsets: dict[str, int]
     path: tuple[str, ...] = ()  # for people: ("function f", "then_branch of If 'cond'")
-    parent: "Scope | None" = None
+    parent: Scope | None = None
     function: FunctionProto | None = None  # the function that this is, or is inside
 
     @property
@@ -132,7 +132,7 @@ class Scope:
         found.update((name, node) for node in self.body.node for name in node.output if name)
         return found
 
-    def owner(self, name: str) -> "Scope | None":
+    def owner(self, name: str) -> Scope | None:
         """The nearest scope, from this one outwards, that defines the name."""
         scope: Scope | None = self
         while scope is not None and name not in scope.producers:

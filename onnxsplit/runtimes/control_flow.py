@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from onnx import GraphProto, NodeProto
@@ -12,7 +12,7 @@ from .protocol import NoSupportError
 
 _MAX_ITERATIONS = 10_000
 
-RunBody: TypeAlias = Callable[[GraphProto, Sequence[Any]], list[Any]]
+type RunBody = Callable[[GraphProto, Sequence[Any]], list[Any]]
 
 
 def _run_if(node: NodeProto, inputs: list[Any], run_body: RunBody) -> list[Any]:

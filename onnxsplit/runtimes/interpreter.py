@@ -1,7 +1,7 @@
 """Run a flat model node by node. This runs in the child."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from onnx import GraphProto, NodeProto
 
@@ -19,7 +19,7 @@ from ..operators import OPERATORS, is_op
 from .control_flow import CONTROL_FLOW
 from .kernels import Kernels
 
-_Plan: TypeAlias = list[tuple[NodeProto, list[str]]]
+type _Plan = list[tuple[NodeProto, list[str]]]
 
 
 class MissingValueError(Exception):

@@ -70,7 +70,7 @@ def newest_opset() -> int:
     for opset in range(defs.onnx_opset_version(), 1, -1):
         try:
             OnnxRuntime().load(build_model(nodes, inputs, ["y"], opset))
-        except (NoSupportError, RuntimeError):
+        except NoSupportError, RuntimeError:
             continue
         return opset
     return 1
@@ -96,7 +96,7 @@ def _run(session: Any, outputs: list[tuple[str, str]], feeds: Feeds) -> list[Any
 
 
 def _owned(output: Any) -> Any:
-    """In onnxruntime 1.22 an item of a sequence may point into a feed, and not keep it alive."""
+    """In an old onnxruntime an item of a sequence may point into a feed, and not keep it alive."""
     return list(map(copy.copy, output)) if isinstance(output, list) else output
 
 

@@ -44,7 +44,9 @@ class OpenCvRuntime:
                     net.setInput(value, name)
                 outputs = net.forward(list(ranks))  # Without names, OpenCV 4 has its own order.
             arrays = [np.empty(0, np.float32) if o is None else o for o in outputs]
-            return list(map(_unpadded, arrays, ranks.values())) if pads_rank else arrays
+            if pads_rank:
+                return list(map(_unpadded, arrays, ranks.values(), strict=True))
+            return arrays
 
         return run
 

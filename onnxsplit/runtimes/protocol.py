@@ -5,16 +5,16 @@ import re
 import tempfile
 from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import onnx
 from onnx import GraphProto, ModelProto
 
 from ..samples import Feeds
 
-ModelSource: TypeAlias = ModelProto | Path
+type ModelSource = ModelProto | Path
 # Gives an array, or a list of them, for each graph output; or None if it only loads models.
-Session: TypeAlias = Callable[[Feeds], list[Any] | None]
+type Session = Callable[[Feeds], list[Any] | None]
 
 
 class NoSupportError(Exception):

@@ -6,14 +6,14 @@ import gc
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 from ..isolation import DEFAULT_TIMEOUT, Child, send
 from ..samples import Difference, Feeds, Mismatch, compare
 from .messages import plain_message
 from .protocol import CrashError, ModelSource, Runtime, Session
 
-Verdict: TypeAlias = Literal[
+type Verdict = Literal[
     "crashed", "mismatch", "rejected", "unsupported", "loaded", "match", "skipped"
 ]
 FAILING_VERDICTS = ("crashed", "mismatch", "rejected")
@@ -38,13 +38,13 @@ class Judgement:
         """Whether a user could not deploy on this."""
         return self.verdict in (*FAILING_VERDICTS, "unsupported")
 
-    def within(self, where: str) -> "Judgement":
+    def within(self, where: str) -> Judgement:
         """With the lengths at which it was made."""
         return replace(self, detail=f"{self.detail.rstrip('.')},{where}") if where else self
 
 
 def worst(judgements: Iterable[Judgement]) -> Judgement:
-    order = get_args(Verdict)
+    order = get_args(Verdict.__value__)
     return min(judgements, key=lambda j: order.index(j.verdict), default=Judgement("skipped"))
 
 

@@ -1,7 +1,7 @@
 """Inputs to run a model on: the user's arrays, and generated ones for the rest."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from ..model import (
 from .data import generate
 from .lengths import Lengths, default_length
 
-Feeds: TypeAlias = dict[str, Any]  # an array, or a list of them, for each input
+type Feeds = dict[str, Any]  # an array, or a list of them, for each input
 
 
 class Sample(NamedTuple):

@@ -3,13 +3,13 @@
 import operator
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from onnx import GraphProto
 
 from ..model import InputError, evaluate, input_types, listing, quoted, required_inputs
 
-Lengths: TypeAlias = dict[str, int]
+type Lengths = dict[str, int]
 
 
 class Length(NamedTuple):

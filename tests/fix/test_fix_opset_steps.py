@@ -11,7 +11,6 @@ from onnx import defs, helper
 from onnxsplit import FixError, fix_model
 from onnxsplit.fix.opsets.changelog import is_recorded
 
-NEWEST = defs.onnx_opset_version()
 IMAGE = "float[n, 2, h, w] x"
 CUBE = "float[a, b, c] x"
 # No trial uses these lengths.
@@ -54,17 +53,8 @@ def assert_same(original, model):
 
 
 def case(source, targets, inputs, nodes, constants=""):
-    marks = pytest.mark.skipif(source > NEWEST, reason="this onnx lacks the opset")
     return [
-        pytest.param(
-            source,
-            target,
-            inputs,
-            nodes,
-            constants,
-            marks=marks,
-            id=f"{source}-{target}-{nodes[:50]}",
-        )
+        pytest.param(source, target, inputs, nodes, constants, id=f"{source}-{target}-{nodes[:50]}")
         for target in targets
     ]
 
@@ -239,7 +229,6 @@ def test_an_inner_axis_moves_down_at_an_unknown_rank(op_type):
     assert_same(original, fix_model(original, opset=11).model)
 
 
-@pytest.mark.skipif(NEWEST < 29, reason="this onnx lacks the opset")
 def test_gemm_goes_below_29_only_at_a_certain_rank():
     inputs = "float[2, 3, 4] x, float[4, 5] z, float[a] k"
     model, _ = fix_model(graph_of(29, inputs, "y = Gemm(x, z)"), opset=21)

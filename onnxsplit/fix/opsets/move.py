@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..pipeline import Pipeline
 
 
-def move_opset(pipeline: "Pipeline", opset: int) -> None:
+def move_opset(pipeline: Pipeline, opset: int) -> None:
     """Raises `FixError` with every node that blocks the move."""
     while (plan := MovePlan(pipeline.analysis, opset)).shared:
         pipeline.separate(list(plan.shared.values()))
@@ -44,7 +44,7 @@ def move_opset(pipeline: "Pipeline", opset: int) -> None:
     pipeline.note("; ".join(parts))
 
 
-def _try_alone(plan: MovePlan, pipeline: "Pipeline", opset: int) -> None:
+def _try_alone(plan: MovePlan, pipeline: Pipeline, opset: int) -> None:
     trials, tried = ConversionTrials(pipeline.analysis.child, opset), 0
     for each in plan.conversions:
         trial = trials.run(each.lone, each.nodes, insist=each.is_rewritten)
@@ -63,7 +63,7 @@ def _try_alone(plan: MovePlan, pipeline: "Pipeline", opset: int) -> None:
         pipeline.report.verified.append(f"the same outputs at both opsets, for {nodes} run alone")
 
 
-def _refusal(plan: MovePlan, pipeline: "Pipeline", opset: int) -> FixError:
+def _refusal(plan: MovePlan, pipeline: Pipeline, opset: int) -> FixError:
     labels: dict[tuple[str, str], list[str]] = {}
     for record, cause in plan.refusals:
         labels.setdefault((record.node.op_type, str(cause)), []).append(record.label)

@@ -5,7 +5,6 @@ Little here knows what an operator accepts: the feeds that the old node rejects 
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import TypeAlias
 
 import numpy as np
 from onnx import TensorProto, defs
@@ -14,7 +13,7 @@ from ...model import Array, Shape, TensorType, attribute_value
 from ...samples import Feeds, generate
 from ..opsets.lone_node import LoneNode
 
-_Shapes: TypeAlias = dict[str, tuple[int, ...]]
+type _Shapes = dict[str, tuple[int, ...]]
 
 _PERIOD = 12  # a shortened length keeps its remainder by each of the usual strides
 _MAX_ELEMENTS = {True: 2**19, False: 2**25}

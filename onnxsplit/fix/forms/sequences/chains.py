@@ -18,7 +18,7 @@ class Link(NamedTuple):
     record: NodeRecord
     input: str
     position: int = 0
-    chains: "Sequence[Chain]" = ()
+    chains: Sequence[Chain] = ()
 
     @property
     def output(self) -> str:

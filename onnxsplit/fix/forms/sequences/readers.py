@@ -29,7 +29,7 @@ class Join(NamedTuple):
     stacks: bool
 
     @classmethod
-    def of(cls, reader: NodeRecord, rank: int | None) -> "Join":
+    def of(cls, reader: NodeRecord, rank: int | None) -> Join:
         """The axis is not negative if the `rank` of the items is known."""
         node = reader.bound()
         axis, stacks = attribute_value(node, "axis"), bool(attribute_value(node, "new_axis", 0))
