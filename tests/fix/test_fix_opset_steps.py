@@ -137,7 +137,7 @@ MOVES = [
     *case(
         13,
         [16],
-        IMAGE,
+        "float[2, 2, h, w] x",  # onnxruntime 1.24 reads past a batch that lacks the index
         "y = RoiAlign <output_height=2> (x, r, i)",
         "float[1, 4] r = {1, 1, 6, 5}, int64[1] i = {1}",
     ),
