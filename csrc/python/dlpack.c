@@ -62,9 +62,10 @@ static TensorStatus ask_for_device(PyObject *object) {
 /* torch exports the memory of a tensor whose negation or conjugation is still pending, and its C
  * interface that of a tensor with a gradient. Nothing in the export shows it. */
 static bool refuse_flag(PyObject *object, int name, const char *remedy) {
-    PyObject *value = find_attribute(object, name);
-    if (value && name != REQUIRES_GRAD)
-        Py_SETREF(value, PyObject_CallNoArgs(value));
+    PyObject *value = name == REQUIRES_GRAD ? find_attribute(object, name)
+                                            : PyObject_CallMethodNoArgs(object, names[name]);
+    if (!value && PyErr_ExceptionMatches(PyExc_AttributeError))
+        PyErr_Clear();
     if (value == Py_True)
         RAISE_TYPE_ERROR(NULL, "the tensor has %U set; use tensor.%s()", names[name], remedy);
     Py_XDECREF(value);
@@ -75,10 +76,10 @@ static bool refuse_flag(PyObject *object, int name, const char *remedy) {
  * its base does, so only the type's own counts. */
 static const DlExchange *find_exchange(PyTypeObject *type) {
     PyObject *capsule = type->tp_dict ? PyDict_GetItem(type->tp_dict, names[EXCHANGE]) : NULL;
-    if (!PyCapsule_IsValid(capsule, "dlpack_exchange_api"))
-        return NULL;
-    const DlExchange *exchange = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
-    return exchange->major == DL_MAJOR_VERSION ? exchange : NULL;
+    /* export_any clears the error of a capsule with another name. */
+    const DlExchange *exchange =
+        capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+    return exchange && exchange->major == DL_MAJOR_VERSION ? exchange : NULL;
 }
 
 static PyObject *export_in_python(PyObject *method) {

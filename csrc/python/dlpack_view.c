@@ -5,12 +5,6 @@
 #include "core/shape.h"
 #include "python/errors.h"
 
-static const char VERSIONED[] = "onnxsplit.dltensor_versioned", LEGACY[] = "onnxsplit.dltensor";
-
-static DlVersioned *as_versioned(PyObject *owner) {
-    return PyCapsule_GetName(owner) == VERSIONED ? PyCapsule_GetPointer(owner, VERSIONED) : NULL;
-}
-
 static void release(DlVersioned *versioned, DlLegacy *legacy) {
     /* The exporter may run Python code, which must not meet an error that is being raised. */
     PyObject *error = PyErr_GetRaisedException();
@@ -21,15 +15,24 @@ static void release(DlVersioned *versioned, DlLegacy *legacy) {
     PyErr_SetRaisedException(error);
 }
 
-static void destroy_owner(PyObject *owner) {
-    DlVersioned *versioned = as_versioned(owner);
-    release(versioned, versioned ? NULL : PyCapsule_GetPointer(owner, LEGACY));
+/* Owners are told apart by these destructors, since a name costs a strcmp at each use. */
+static void destroy_versioned(PyObject *owner) {
+    release(PyCapsule_GetPointer(owner, NULL), NULL);
+}
+
+static void destroy_legacy(PyObject *owner) {
+    release(NULL, PyCapsule_GetPointer(owner, NULL));
+}
+
+static DlVersioned *as_versioned(PyObject *owner) {
+    bool is_versioned = PyCapsule_GetDestructor(owner) == destroy_versioned;
+    return is_versioned ? PyCapsule_GetPointer(owner, NULL) : NULL;
 }
 
 PyObject *own_versioned(DlVersioned *exported) {
     PyObject *owner = NULL;
     if (exported->major == DL_MAJOR_VERSION)
-        owner = PyCapsule_New(exported, VERSIONED, destroy_owner);
+        owner = PyCapsule_New(exported, NULL, destroy_versioned);
     else
         RAISE_TYPE_ERROR(NULL, "the tensor has DLPack version %u, but only version %d is supported",
                          exported->major, DL_MAJOR_VERSION);
@@ -55,7 +58,7 @@ PyObject *take_capsule(PyObject *capsule) {
         RAISE_TYPE_ERROR(NULL, "__dlpack__ must return an unused DLPack capsule, not %R", capsule);
         return NULL;
     }
-    PyObject *owner = PyCapsule_New(legacy, LEGACY, destroy_owner);
+    PyObject *owner = PyCapsule_New(legacy, NULL, destroy_legacy);
     if (!owner)
         release(NULL, legacy);
     return owner;
@@ -64,7 +67,7 @@ PyObject *take_capsule(PyObject *capsule) {
 const DlTensor *tensor_of(PyObject *owner) {
     const DlVersioned *versioned = as_versioned(owner);
     return versioned ? &versioned->tensor
-                     : &((DlLegacy *)PyCapsule_GetPointer(owner, LEGACY))->tensor;
+                     : &((DlLegacy *)PyCapsule_GetPointer(owner, NULL))->tensor;
 }
 
 typedef struct {
