@@ -67,6 +67,15 @@ def test_instruction_set(isa):
     assert run_python(code, ONNXSPLIT_ISA=isa) == isa
 
 
+@pytest.mark.parametrize("lead", [0, 1, 16, 31, 32, 4095])
+def test_long_rows_are_copied_wherever_the_target_lies_in_its_page(lead):
+    width = 5003
+    data, memory = random_bits((2 * width,), np.uint8), np.zeros(4 * width, np.uint8)
+    start = 1 + (data.ctypes.data + lead - memory.ctypes.data - 1) % 4096
+    split(data, 0, [width, width], out=np.split(memory[start : start + len(data)], 2))
+    assert_same(memory, np.pad(data, (start, len(memory) - start - len(data))))
+
+
 @settings(max_examples=300)
 @given(st.integers(0, 40) | st.integers(0, 2**62), st.integers(1, 40))
 def test_num_outputs_follows_the_oracle(length, count):

@@ -47,6 +47,9 @@ enum {
      */
     MEMCPY_WIDTH = 4 * KIB,
     FILL_COUNT = 128,
+    /* On Zen 3, glibc's memcpy takes 12 times as long if the target's place in its page is ahead of
+     * the source's by less than this. */
+    MEMCPY_STALL_BYTES = 32,
     /* The CPU's own prefetcher does not keep up with many streams of stores. */
     PREFETCHED_SLOTS = 8,
     STORE_PREFETCH_BYTES = 128,

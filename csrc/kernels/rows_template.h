@@ -23,6 +23,11 @@ KERNEL static ALWAYS_INLINE void copy_long_row(char *target, const char *source,
     move64(target + width - 64, source + width - 64);
 }
 
+static ALWAYS_INLINE bool stalls_memcpy(const char *target, const char *source) {
+    uintptr_t lead = ((uintptr_t)target - (uintptr_t)source) % PAGE_BYTES;
+    return lead && lead < MEMCPY_STALL_BYTES;
+}
+
 /* How a row is copied. Two moves that overlap serve any width up to twice their size. */
 typedef enum { ONE_MOVE, TWO_MOVES, MANY_MOVES, LIBRARY_CALL } Method;
 
@@ -33,9 +38,9 @@ KERNEL static ALWAYS_INLINE void copy_row(char *target, const char *source, ptrd
         if (size == 64 && method != ONE_MOVE)
             PREFETCH(source + ahead + width - 1);
     }
-    if (method == LIBRARY_CALL)
+    if (method == LIBRARY_CALL && !stalls_memcpy(target, source))
         memcpy(target, source, (size_t)width);
-    else if (method == MANY_MOVES)
+    else if (method >= MANY_MOVES)
         copy_long_row(target, source, width, ahead);
     else
         move(target, source, size);
