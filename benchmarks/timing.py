@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import itertools
+import mmap
 import statistics
 import subprocess
 import tempfile
@@ -103,12 +104,18 @@ def _memcpy_library() -> ctypes.CDLL:
         return ctypes.CDLL(library)
 
 
+def _page_aligned_bytes(count: int) -> Array:
+    """On Zen 3, memcpy is many times slower between some of the addresses that malloc gives."""
+    padded = np.ones(count + mmap.PAGESIZE, np.uint8)
+    return padded[-padded.ctypes.data % mmap.PAGESIZE :][:count]
+
+
 @functools.lru_cache(maxsize=1)
 def _memcpy_buffers(workload: Workload) -> tuple[Array, Array]:
     x = replace(workload, condition="warm").make_inputs()[0]
     size = sum(x[index].nbytes for index in workload.indices())
     copies = max(2, FRESH_BYTES // size) if workload.condition == "fresh" else 1
-    return np.ones((copies, size), np.uint8), np.ones(size, np.uint8)
+    return _page_aligned_bytes(copies * size).reshape(copies, size), _page_aligned_bytes(size)
 
 
 def time_memcpy(threads: int, workload: Workload, seconds: float) -> float | None:
